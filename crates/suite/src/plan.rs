@@ -1,0 +1,142 @@
+//! The selected cases of one run, with what the suites say about each.
+
+use std::fmt;
+use std::sync::Arc;
+
+use kernelproof_ops::{Case, ContractPatch, Tier};
+
+use crate::argument::Argument;
+use crate::error::{Place, Problems, SuiteError};
+use crate::reader::Reader;
+use crate::rule::{Mark, Rule};
+use crate::select::{Selection, Selectors};
+use crate::test::{Source, Test};
+
+/// A case as one backend is to run it.
+#[derive(Clone, Debug)]
+pub struct Planned {
+    pub case: Case,
+    pub contract: ContractPatch,
+    pub mark: Option<Arc<Mark>>,
+    /// Why it must not run: its test targets other backends.
+    pub skip: Option<Arc<str>>,
+    /// Whether it runs every fill however large it is, as `nightly` cases do.
+    pub all_fills: bool,
+}
+
+impl From<Case> for Planned {
+    fn from(case: Case) -> Self {
+        Self { case, contract: ContractPatch::default(), mark: None, skip: None, all_fills: false }
+    }
+}
+
+/// What to run. It holds tests, and makes their cases on demand.
+pub struct Plan {
+    tests: Vec<Test>,
+    /// Narrowest scope first, which is their order of precedence.
+    rules: Vec<Rule>,
+    selection: Selection,
+    warnings: Vec<String>,
+}
+
+impl Plan {
+    /// Each argument is a suite's path or a case's text. With none, the built-in sweeps are the source.
+    pub fn load(arguments: &[String], selectors: &Selectors) -> Result<Self, SuiteError> {
+        let mut reader = Reader::default();
+        for argument in arguments {
+            match Argument::parse(argument) {
+                Ok(Argument::Suite(path)) => reader.read_suite(path),
+                Ok(Argument::Case(case)) => reader.tests.push(Test::typed(case)),
+                Err(message) => reader.problems.report(Place::CommandLine.problem(message)),
+            }
+        }
+        let Reader { mut tests, mut rules, mut problems, .. } = reader;
+        if arguments.is_empty() {
+            tests = Test::built_in();
+        } else if tests.is_empty() && problems.reports() == 0 {
+            let message =
+                format!("no tests in `{}`; add `tests:`, or name a suite or a case too", arguments.join("`, `"));
+            problems.report(Place::CommandLine.problem(message));
+        }
+        let selection = Selection::new(selectors, &tests, &mut problems);
+        check_combinations(&tests, &mut problems);
+        // After any other problem, tests are missing and rules would seem unused.
+        let warnings = if problems.reports() == 0 { check_rules(&rules, &tests, &mut problems) } else { Vec::new() };
+        problems.into_result()?;
+        rules.sort_by_key(|rule| rule.tests.len());
+        Ok(Self { tests, rules, selection, warnings })
+    }
+
+    /// The same cases in the same order at every call.
+    ///
+    /// `backend` is the text given to `-b`. `None` applies no targets and no marks.
+    pub fn cases<'a>(&'a self, backend: Option<&'a str>) -> Box<dyn Iterator<Item = Planned> + Send + 'a> {
+        let tests = self.tests.iter().enumerate().filter(|(_, test)| self.selection.admits_test(test));
+        Box::new(tests.flat_map(move |(index, test)| {
+            let settings = &test.settings;
+            let missed =
+                settings.backends.as_ref().filter(|targets| backend.is_some_and(|name| !targets.matches(name)));
+            let skip: Option<Arc<str>> = missed.map(|targets| format!("the suite targets {targets}").into());
+            let applies = |rule: &&Rule| rule.tests.contains(&index) && backend.is_some_and(|name| rule.holds_on(name));
+            let rules: Vec<&Rule> = self.rules.iter().filter(applies).filter(|_| skip.is_none()).collect();
+            let all_fills = settings.is_in(Tier::Nightly.name());
+            test.cases().filter(|case| self.selection.admits_case(test, case)).map(move |case| {
+                let mark = rules.iter().find(|rule| rule.covers(&case)).map(|rule| rule.mark.clone());
+                Planned { case, contract: settings.contract, mark, skip: skip.clone(), all_fills }
+            })
+        }))
+    }
+
+    /// The number of cases for each backend, skipped ones included. It makes them all to count them.
+    pub fn count(&self) -> u64 {
+        self.cases(None).count() as u64
+    }
+
+    /// Lines for the user about input that has no effect on this run, and is no mistake.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+}
+
+impl fmt::Debug for Plan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Plan").field("tests", &self.tests.len()).finish_non_exhaustive()
+    }
+}
+
+/// Reports the first combination in each test that its op rejects.
+fn check_combinations(tests: &[Test], problems: &mut Problems) {
+    for test in tests {
+        if let Source::Suite { grid, place } = &test.source
+            && !problems.should_stop()
+            && let Some((index, error)) = (0..grid.count()).find_map(|index| Some((index, grid.case(index).err()?)))
+        {
+            problems.report(grid.rejection(index, &error, place));
+        }
+    }
+}
+
+/// Reports rules that cover no case, whatever is selected. Shared ones give the returned warnings.
+fn check_rules(rules: &[Rule], tests: &[Test], problems: &mut Problems) -> Vec<String> {
+    let mut unused: Vec<&Rule> = rules.iter().collect();
+    for (index, test) in tests.iter().enumerate() {
+        let (mut nearby, others): (Vec<_>, _) = unused.into_iter().partition(|rule| rule.tests.contains(&index));
+        unused = others;
+        if !nearby.is_empty() {
+            test.cases().any(|case| {
+                nearby.retain(|rule| !rule.covers(&case));
+                nearby.is_empty()
+            });
+        }
+        unused.append(&mut nearby);
+    }
+    let (shared, own): (Vec<&Rule>, _) = unused.into_iter().partition(|rule| rule.is_shared);
+    for rule in own {
+        problems.report(rule.place.problem("this rule matches none of the suite's cases; correct it or remove it"));
+    }
+    let warning = |first: &&Rule| match shared.len() - 1 {
+        0 => first.place.problem("this shared rule matches no case here"),
+        more => first.place.problem(format!("this shared rule and {more} more match no case here")),
+    };
+    shared.first().map(warning).iter().map(ToString::to_string).collect()
+}
