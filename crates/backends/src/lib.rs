@@ -1,0 +1,18 @@
+//! Guarded memory, and thin adapters to the things under test. No verdict is reached here.
+
+mod backend;
+mod blas;
+mod catalog;
+mod faer;
+mod fault;
+pub mod memory;
+pub mod platform;
+mod reference;
+mod rig;
+mod spec;
+
+pub use backend::{Backend, Call, Variant};
+pub use catalog::{EMBEDDED, Family, discover, families};
+pub use fault::Fault;
+pub use rig::{Conditions, Rig};
+pub use spec::Spec;

@@ -1,0 +1,121 @@
+//! Operands in the host's memory, each in a reusable arena between inaccessible pages.
+
+use kernelproof_ops::{Operand, Outcome};
+use sysinfo::{MemoryRefreshKind, System};
+
+use super::layout::{SLACK, footprint};
+use super::lines::Placed;
+use super::{Findings, Memory, Placement, Scene, Violation};
+use crate::fault::Fault;
+use crate::platform::{Arena, take_trap};
+
+/// Arenas up to this size are kept between cases.
+const KEPT_BYTES: usize = 32 << 20;
+
+/// The memory that this process can still take without swapping or being killed.
+pub fn available_host_bytes() -> f64 {
+    let Ok(mut system) = System::new() else { return f64::INFINITY };
+    system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
+    // A control group counts the page cache as used, though it gives way.
+    let in_group = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory.saturating_sub(limits.rss));
+    system.available_memory().min(in_group) as f64
+}
+
+/// Evaluates `$body` with `$element` holding an element of `$dtype` and `$lane` one of its lanes.
+macro_rules! with_element {
+    ($dtype:expr, $element:ident, $lane:ident => $body:expr) => {
+        with_element!($dtype, $element, $lane => $body; (1, 1) u8, u8; (2, 1) u16, u16; (4, 1) u32, u32; (8, 1) u64, u64; (8, 2) u64, u32; _ [u64; 2], u64)
+    };
+    ($dtype:expr, $element:ident, $lane:ident => $body:expr $(; $size:tt $element_type:ty, $lane_type:ty)*) => {
+        match ($dtype.bytes(), $dtype.lanes()) {
+            $($size => {
+                type $element = $element_type;
+                #[allow(dead_code)]
+                type $lane = $lane_type;
+                $body
+            })*
+        }
+    };
+}
+
+#[derive(Default)]
+pub struct HostMemory {
+    arenas: Vec<Option<Arena>>,
+    /// Where each staged operand starts in its arena, in bytes.
+    starts: Vec<usize>,
+    findings: Vec<Findings>,
+}
+
+impl HostMemory {
+    fn arena_for(&mut self, index: usize, operand: &Operand) -> Result<&mut Arena, Fault> {
+        let needed = operand.span_bytes().saturating_add(SLACK);
+        if self.arenas.len() <= index {
+            self.arenas.resize_with(index + 1, || None);
+        }
+        let slot = &mut self.arenas[index];
+        if slot.as_ref().is_none_or(|arena| arena.capacity() < needed) {
+            *slot = None;
+            let capacity = if needed <= KEPT_BYTES { needed.next_power_of_two().max(1 << 18) } else { needed };
+            let dense = 2.0 * footprint(operand) >= needed as f64;
+            *slot = Some(Arena::new(capacity, dense).map_err(|error| {
+                let detail = format!("cannot map {needed} bytes of address space for {}: {error}", operand.name);
+                Fault::new(Outcome::Skipped, "too large for the address space", detail)
+            })?);
+        }
+        Ok(slot.as_mut().expect("just made"))
+    }
+}
+
+impl Memory for HostMemory {
+    fn stage(&mut self, scene: &Scene, placement: Placement) -> Result<Vec<usize>, Fault> {
+        self.starts.clear();
+        let mut addresses = Vec::with_capacity(scene.operands.len());
+        for (index, (operand, pattern)) in scene.operands.iter().zip(&scene.recipe.before).enumerate() {
+            let arena = self.arena_for(index, operand)?;
+            let start = placement.start(arena.capacity(), index, operand, scene.contract);
+            with_element!(operand.dtype, E, L => Placed::<E>::new(operand, arena.bytes(), start).expand(pattern));
+            addresses.push(arena.watch(index, start));
+            self.starts.push(start);
+        }
+        Ok(addresses)
+    }
+
+    fn inspect(&mut self, scene: &Scene) -> Result<(), Fault> {
+        let mut findings = Findings { violation: take_trap(), ..Findings::default() };
+        let trapped = findings.violation.is_some();
+        for (index, (operand, arena)) in scene.operands.iter().zip(self.arenas.iter_mut().flatten()).enumerate() {
+            if trapped {
+                arena.restore_guards();
+            }
+            let pattern = &scene.recipe.before[index];
+            with_element!(operand.dtype, E, L => {
+                let placed = Placed::<E>::new(operand, arena.bytes(), self.starts[index]);
+                let changed = placed.first_change(pattern).map(|offset| Violation { operand: index, offset, write: true });
+                findings.violation = findings.violation.or(changed);
+                if let Some(expected) = &scene.recipe.after[index] {
+                    placed.compare::<L>(index, expected, &mut findings);
+                }
+                if scene.digest && operand.is_output() {
+                    findings.digest = findings.digest.wrapping_add(placed.digest::<L>(pattern));
+                }
+            });
+        }
+        for sample in &scene.recipe.samples {
+            let arena = self.arenas[sample.operand].as_mut().expect("the operand was staged");
+            let format = scene.operands[sample.operand].dtype.format();
+            findings.samples.push(format.bits_at(&arena.bytes()[self.starts[sample.operand]..], sample.offset));
+        }
+        self.findings.push(findings);
+        Ok(())
+    }
+
+    fn collect(&mut self) -> Result<Vec<Findings>, Fault> {
+        Ok(std::mem::take(&mut self.findings))
+    }
+
+    fn trim(&mut self) {
+        for slot in &mut self.arenas {
+            slot.take_if(|arena| arena.capacity() > KEPT_BYTES);
+        }
+    }
+}

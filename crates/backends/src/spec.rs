@@ -1,0 +1,96 @@
+//! A backend as users name it: `KIND[:TARGET][,key=value...]`.
+
+use std::fmt;
+use std::str::FromStr;
+
+use kernelproof_ops::{ContractPatch, unknown};
+
+use crate::backend::Backend;
+use crate::catalog::{Family, families};
+
+#[derive(Clone, Debug)]
+pub struct Spec {
+    text: String,
+    pub family: &'static Family,
+    pub target: String,
+    options: Vec<(String, String)>,
+    /// From `env.NAME=VALUE`: variables for this backend's workers.
+    pub environment: Vec<(String, String)>,
+    /// From `contract.KEY=VALUE`.
+    pub contract: ContractPatch,
+}
+
+impl Spec {
+    /// The value of an option. The last one given counts.
+    pub fn option(&self, name: &str) -> Option<&str> {
+        self.options.iter().rev().find(|option| option.0 == name).map(|option| option.1.as_str())
+    }
+
+    /// Loads the backend into this process, or says why it is unavailable.
+    pub fn open(&self) -> Result<Box<dyn Backend>, String> {
+        (self.family.open)(self)
+    }
+
+    fn set(&mut self, key: &str, value: &str) -> Result<(), String> {
+        let family = self.family;
+        match key.split_once('.') {
+            Some((group, name)) if group.eq_ignore_ascii_case("env") && !name.is_empty() => {
+                self.environment.push((name.into(), value.into()));
+            }
+            Some((group, name)) if group.eq_ignore_ascii_case("contract") => self.contract.set(name, value)?,
+            _ => {
+                let Some(option) = family.options.iter().find(|option| option.name.eq_ignore_ascii_case(key)) else {
+                    let known = family.options.iter().map(|option| option.name).chain(["env.NAME", "contract.KEY"]);
+                    return Err(unknown(&format!("{} option", family.name), key, known));
+                };
+                self.options.push((option.name.into(), option.parse(value)?));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl FromStr for Spec {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        // A comma starts an option only before `key=`, since paths and values hold commas too.
+        let mut pieces: Vec<String> = Vec::new();
+        for piece in text.split(',') {
+            let is_key = |key: &str| key.trim().chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
+            match pieces.last_mut() {
+                Some(last) if !piece.split_once('=').is_some_and(|(key, _)| is_key(key)) => {
+                    *last += &format!(",{piece}")
+                }
+                _ => pieces.push(piece.into()),
+            }
+        }
+        let (kind, target) = pieces[0].split_once(':').unwrap_or((&pieces[0], ""));
+        let Some(family) = families().iter().find(|family| family.name.eq_ignore_ascii_case(kind.trim())) else {
+            return Err(if kind.contains(['/', '\\']) || kind.contains(".so") {
+                format!("a backend starts with its kind; did you mean `blas:{}`?", text.escape_debug())
+            } else {
+                unknown("backend", kind, families().iter().map(|family| family.name))
+            });
+        };
+        let target = (family.target)(target).map_err(|problem| format!("backend `{}` {problem}", family.name))?;
+        let mut spec = Self {
+            text: text.into(),
+            family,
+            target,
+            options: Vec::new(),
+            environment: Vec::new(),
+            contract: ContractPatch::default(),
+        };
+        for (key, value) in pieces[1..].iter().filter_map(|piece| piece.split_once('=')) {
+            spec.set(key.trim(), value)?;
+        }
+        Ok(spec)
+    }
+}
+
+impl fmt::Display for Spec {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.text)
+    }
+}

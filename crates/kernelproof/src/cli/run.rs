@@ -1,0 +1,106 @@
+//! `kernelproof run`.
+
+use std::fs::File;
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use kernelproof_backends::{EMBEDDED, Spec, discover};
+use kernelproof_report::{Json, Junit, Report, Terminal, printable};
+use kernelproof_runner::{Launch, Settings, Summary, Target};
+
+use super::arguments::Run;
+use super::{Error, status};
+
+static STOP: AtomicBool = AtomicBool::new(false);
+
+type Output = Box<dyn Write + Send>;
+
+fn is_stdout(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+/// Opens a report's file, unless the run reads it or another report writes it.
+fn create(path: &Path, in_use: &mut Vec<PathBuf>) -> Result<Output, Error> {
+    let identity = || path.canonicalize().unwrap_or_else(|_| path.into());
+    if in_use.contains(&identity()) && (is_stdout(path) || path.is_file()) {
+        return Err(format!("will not write a report to {}, which this run also uses", path.display()).into());
+    }
+    let output: Output = match is_stdout(path) {
+        true => Box::new(io::stdout()),
+        false => Box::new(File::create(path).map_err(|error| format!("cannot write {}: {error}", path.display()))?),
+    };
+    in_use.push(identity());
+    Ok(output)
+}
+
+/// Each report, with the name of its file if it has one.
+type Reports<'a> = Vec<(Option<&'a PathBuf>, Box<dyn Report>)>;
+
+fn open_reports(arguments: &Run) -> Result<Reports<'_>, Error> {
+    let inputs = arguments.selection.sources.iter().chain(arguments.backends.iter().map(|spec| &spec.target));
+    let mut in_use: Vec<PathBuf> = inputs.filter_map(|input| Path::new(input).canonicalize().ok()).collect();
+    let mut reports: Reports = Vec::new();
+    if let Some(path) = &arguments.json {
+        reports.push((Some(path), Box::new(Json::new(create(path, &mut in_use)?))));
+    }
+    if let Some(path) = &arguments.junit {
+        reports.push((Some(path), Box::new(Junit::new(create(path, &mut in_use)?))));
+    }
+    let out: Output =
+        if in_use.iter().any(|path| is_stdout(path)) { Box::new(io::stderr()) } else { Box::new(io::stdout()) };
+    reports.push((None, Box::new(Terminal::new(out, arguments.verbose, io::stdout().is_terminal()))));
+    Ok(reports)
+}
+
+fn exit_status(summary: &Summary) -> u8 {
+    if summary.interrupted {
+        status::INTERRUPTED
+    } else if summary.failures() > 0 {
+        status::FAILURES
+    } else if !summary.checked_anything() || !summary.unavailable.is_empty() {
+        status::NOTHING_CHECKED
+    } else {
+        status::OK
+    }
+}
+
+pub fn run(arguments: &Run, launch: &Launch) -> Result<u8, Error> {
+    let plan = arguments.selection.plan()?;
+    let embedded = || EMBEDDED.iter().map(|name| name.parse()).collect::<Result<Vec<Spec>, _>>();
+    let specs = if arguments.backends.is_empty() { embedded()? } else { arguments.backends.clone() };
+    let targets: Vec<Target> = specs.iter().map(|spec| Target::new(spec, launch.clone())).collect();
+    let mut settings = Settings {
+        seed: arguments.seed,
+        timeout: arguments.timeout,
+        all_fills: arguments.all_fills,
+        ..Settings::default()
+    };
+    settings.jobs = arguments.jobs.map_or(settings.jobs, usize::from);
+
+    ctrlc::set_handler(|| STOP.store(true, Ordering::Relaxed))?;
+    let mut reports = open_reports(arguments)?;
+    let mut write_error = None;
+    // A report that cannot be written drops out, and the others and the verdict still stand.
+    let mut sink = |event: &_| {
+        reports.retain_mut(|(path, report)| {
+            let Err(error) = report.record(event) else { return true };
+            write_error = path.map(|path| format!("cannot write {}: {error}", path.display())).or(write_error.take());
+            false
+        });
+    };
+    let cases = |index: usize| plan.cases(Some(&targets[index].name));
+    let summary = kernelproof_runner::run(&targets, (plan.count(), cases), &settings, &STOP, &mut sink);
+
+    if arguments.backends.is_empty() {
+        let others: Vec<String> = discover().into_iter().filter(|name| !EMBEDDED.contains(&name.as_str())).collect();
+        if !others.is_empty() {
+            let _ = writeln!(
+                io::stderr(),
+                "\nalso on this machine, to check with -b:\n  {}",
+                printable(&others.join("\n  "))
+            );
+        }
+    }
+    write_error.map_or(Ok(exit_status(&summary)), |error| Err(error.into()))
+}

@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    kernelproof::cli::main(std::env::args_os(), &kernelproof::cli::own_launch()).into()
+}

@@ -1,0 +1,25 @@
+//! Number formats, correct rounding, random streams, and the arithmetics that formulas run in.
+
+mod arithmetic;
+mod codec;
+mod dtype;
+mod format;
+mod matrix;
+mod oracle;
+mod random;
+
+pub use arithmetic::{Addend, Arithmetic, Double, ScaledProduct, Values};
+pub use codec::Lane;
+pub use dtype::DType;
+pub use format::{Float, Format, Specials, exponent, pow2};
+pub use matrix::Matrix;
+pub use oracle::{Accumulator, Oracle};
+pub use random::Stream;
+
+/// Runs `work` compiled for the widest vectors that this processor has.
+///
+/// Only code inlined into the closure benefits, so mark it and its callees `#[inline(always)]`.
+#[inline(always)]
+pub fn vectorised<R>(work: impl FnOnce() -> R) -> R {
+    pulp::Arch::new().dispatch(work)
+}

@@ -1,0 +1,121 @@
+//! Value-with-bound arithmetic: the true result, and how far from it a right kernel can be.
+
+use crate::arithmetic::{Addend, Arithmetic, Double, ScaledProduct, Values};
+use crate::format::{Float, pow2};
+use crate::vectorised;
+
+/// The precision in which a kernel promises to add.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Accumulator {
+    pub bits: u32,
+    pub truncates: bool,
+}
+
+impl Accumulator {
+    /// The largest relative error of one operation.
+    pub fn roundoff(self) -> f64 {
+        pow2(i32::from(self.truncates) - self.bits as i32)
+    }
+
+    /// The format whose range is assumed: the narrowest in common use that has these bits.
+    pub fn range(self) -> Float {
+        match self.bits {
+            ..=11 => Float::F16,
+            12..=24 => Float::F32,
+            _ => Float::F64,
+        }
+    }
+}
+
+/// Computes accurately, and bounds the error of a kernel that has this accumulator.
+#[derive(Clone, Copy, Debug)]
+pub struct Oracle(pub Accumulator);
+
+impl Arithmetic for Oracle {
+    // For n terms t in any order, with two more roundings for the scale and one for an addend's,
+    // the error is at most (n+3)·u·Σ|t|. Tensor cores also truncate each term when they align a
+    // block, which the factor 1.25 covers.
+    //
+    // On zero-mean data the j-th partial sum has mean square (j/n)·Σt², and each rounding adds
+    // u²/3 of that to the variance: (n/2+1)·u²·Σt²/3 in all, and one more for the scale. An addend
+    // may be in every partial sum, so it counts twice. Truncation is biased, so its errors add up
+    // before they are squared: (2^-p·n/4)²·Σt²/3 more.
+    fn sum_of_products(&self, len: usize, products: &[ScaledProduct], addends: &[Addend]) -> Values {
+        let Accumulator { bits, truncates } = self.0;
+        let (mut magnitudes, mut squares) = (vec![0.0; len], vec![0.0; len]);
+        let (mut terms, mut largest_scale) = (0.0, 1.0f64);
+        for &ScaledProduct { scale, left, right } in products {
+            terms += left.rows() as f64;
+            largest_scale = largest_scale.max(scale.abs());
+            left.map(f64::abs).add_product_to(&right.map(f64::abs), scale.abs(), &mut magnitudes);
+            left.map(|x| x * x).add_product_to(&right.map(|x| x * x), scale * scale, &mut squares);
+        }
+        for addend in addends {
+            for ((magnitude, square), value) in magnitudes.iter_mut().zip(&mut squares).zip(addend.values) {
+                let term = addend.scale * value;
+                *magnitude += term.abs();
+                *square += 2.0 * term * term;
+            }
+        }
+        let roundoff = self.0.roundoff();
+        let roundings = terms + addends.len() as f64 + 2.0;
+        let worst = roundings * roundoff * if truncates { 1.25 } else { 1.0 };
+        let bias = if truncates { pow2(-(bits as i32)) * terms / 4.0 } else { 0.0 };
+        let typical = (roundoff * roundoff * (roundings / 2.0 + 1.0) + bias * bias) / 3.0;
+        // Any step may underflow and be flushed, before a scale or a factor (below 8) applies.
+        let range = self.0.range();
+        let underflow = 8.0 * range.min_normal() * largest_scale;
+
+        let mut values = if bits > 32 {
+            compensated(len, products, addends)
+        } else {
+            Values { residual: vec![0.0; len], ..Double.sum_of_products(len, products, addends) }
+        };
+        let bound = |magnitude: f64| {
+            if magnitude < range.max() { worst * magnitude + roundings * underflow } else { f64::INFINITY }
+        };
+        values.bound = magnitudes.into_iter().map(bound).collect();
+        // A variance that underflows says nothing, and must not be taken for a small one.
+        let variance = |square: f64| {
+            if square > pow2(-800) { typical * square + underflow * underflow } else { f64::INFINITY }
+        };
+        values.variance = squares.into_iter().map(variance).collect();
+        values
+    }
+}
+
+/// The sum in twice the precision of a double: each step's exact error goes to the residual.
+fn compensated(len: usize, products: &[ScaledProduct], addends: &[Addend]) -> Values {
+    let (mut value, mut residual) = (vec![0.0; len], vec![0.0; len]);
+    for addend in addends {
+        add_scaled(addend.scale, addend.values, &mut value, &mut residual);
+    }
+    for &ScaledProduct { scale, left, right } in products {
+        let (mut high, mut low) = (vec![0.0; len], vec![0.0; len]);
+        let cols = right.cols().max(1);
+        for (row, (high, low)) in high.chunks_mut(cols).zip(low.chunks_mut(cols)).enumerate() {
+            for term in 0..left.rows() {
+                add_scaled(left.row(term)[row], right.row(term), high, low);
+            }
+        }
+        add_scaled(scale, &high, &mut value, &mut residual);
+        add_scaled(scale, &low, &mut value, &mut residual);
+    }
+    Values { value, residual, ..Values::default() }
+}
+
+#[inline(always)]
+fn add_scaled(scale: f64, terms: &[f64], high: &mut [f64], low: &mut [f64]) {
+    vectorised(
+        #[inline(always)]
+        || {
+            for ((high, low), &term) in high.iter_mut().zip(low).zip(terms) {
+                let product = scale * term;
+                let sum = *high + product;
+                let taken = sum - *high;
+                *low += scale.mul_add(term, -product) + ((*high - (sum - taken)) + (product - taken));
+                *high = sum;
+            }
+        },
+    );
+}

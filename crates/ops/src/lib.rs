@@ -1,0 +1,29 @@
+//! Ops and their cases: parameters, operands, formulas, fills and sweeps. Nothing here names a
+//! backend or touches a kernel's memory.
+
+mod buffer;
+mod case;
+mod contract;
+mod gemm;
+mod op;
+mod operand;
+mod outcome;
+mod param;
+mod pattern;
+mod product;
+mod recipe;
+mod registry;
+mod suggest;
+
+pub use buffer::Buffer;
+pub use case::{Case, CaseError, Culprit};
+pub use contract::{Algorithm, Contract, ContractPatch};
+pub use gemm::{Batching, Gemm, GemmShape, Transpose};
+pub use op::{Op, Tier};
+pub use operand::{Operand, Role};
+pub use outcome::Outcome;
+pub use param::{Kind, Param, Scalar, Value};
+pub use pattern::{Axis, Pattern, Pool};
+pub use recipe::{Aim, Expected, Fill, Recipe, Request, Sample, WrongElement};
+pub use registry::{all_ops, find_dtype, find_op, register_op};
+pub use suggest::unknown;

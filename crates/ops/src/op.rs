@@ -1,0 +1,75 @@
+//! What an op must provide.
+
+use kernelproof_numerics::{Arithmetic, DType};
+
+use crate::buffer::Buffer;
+use crate::case::{Case, CaseError};
+use crate::contract::Contract;
+use crate::operand::Operand;
+use crate::param::Param;
+use crate::recipe::{Fill, Recipe, Request, WrongElement};
+
+/// The categories of the built-in sweeps. Selecting one also runs those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Tier {
+    Quick,
+    Standard,
+    Nightly,
+}
+
+impl Tier {
+    pub const ALL: [Self; 3] = [Self::Quick, Self::Standard, Self::Nightly];
+
+    pub fn name(self) -> &'static str {
+        ["quick", "standard", "nightly"][self as usize]
+    }
+}
+
+/// An operation that kernels implement. It knows nothing of backends.
+pub trait Op: Send + Sync {
+    fn name(&self) -> &str;
+
+    /// The meaning, in one line.
+    fn summary(&self) -> &str;
+
+    /// Parameters in the order of a case's text. A default may depend on those before it.
+    fn params(&self) -> &[Param];
+
+    fn dtypes(&self) -> &[DType];
+
+    /// Rejects values that are valid alone and not together.
+    fn validate(&self, _case: &Case) -> Result<(), CaseError> {
+        Ok(())
+    }
+
+    /// The operands, in the order in which kernels take them.
+    fn operands(&self, case: &Case) -> Vec<Operand>;
+
+    /// What the case's types promise, before a backend or a suite changes it.
+    fn contract(&self, case: &Case) -> Contract;
+
+    /// Real multiply-adds, or their like, in one call.
+    fn work(&self, case: &Case) -> f64;
+
+    /// Host memory that one recipe needs while it is made, in bytes.
+    fn recipe_bytes(&self, _case: &Case) -> f64 {
+        0.0
+    }
+
+    /// The formula: reads the inputs among `buffers` and writes the outputs.
+    fn evaluate(&self, case: &Case, arithmetic: &dyn Arithmetic, buffers: &mut [Buffer]);
+
+    /// The fills that apply, most revealing first. The first one finds structural faults.
+    fn fills(&self, case: &Case, contract: &Contract) -> Vec<Fill>;
+
+    /// Data and expected results for one of [`Op::fills`], or for [`Fill::RANDOM`].
+    fn recipe(&self, request: Request) -> Recipe;
+
+    /// A mistake that would give exactly these wrong elements, if the evidence singles one out.
+    fn explain(&self, _case: &Case, _evidence: &[WrongElement]) -> Option<String> {
+        None
+    }
+
+    /// The cases that `tier` adds to the tiers before it.
+    fn sweep(&self, tier: Tier, dtype: DType) -> Vec<Case>;
+}

@@ -1,0 +1,101 @@
+//! A fill's recipe: the data of one call, and what must come back.
+
+use kernelproof_numerics::Stream;
+
+use crate::case::Case;
+use crate::contract::Contract;
+use crate::operand::Operand;
+use crate::param::Scalar;
+use crate::pattern::{Pattern, Pool};
+
+/// What a fill is there to find.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Aim {
+    /// Faults in indexing, control flow and special values.
+    Structure,
+    /// Arithmetic narrower than the contract.
+    Precision,
+    /// Lost range, which is a structural fault unless a narrow type explains it.
+    Range,
+    /// Leaving NaN in a kernel's scratch space for the next call. Not a checked call.
+    Soiling,
+}
+
+/// A family of test data.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Fill {
+    pub name: &'static str,
+    pub aim: Aim,
+}
+
+impl Fill {
+    /// Realistic data with no repeats and no expected result, for comparing two backends.
+    pub const RANDOM: Self = Self::new("random", Aim::Precision);
+
+    pub const fn new(name: &'static str, aim: Aim) -> Self {
+        Self { name, aim }
+    }
+}
+
+/// All that a recipe may depend on.
+#[derive(Debug)]
+pub struct Request<'a> {
+    pub case: &'a Case,
+    pub operands: &'a [Operand],
+    pub contract: &'a Contract,
+    pub fill: Fill,
+    pub random: Stream,
+}
+
+/// The values that an output may hold.
+///
+/// Each lane must lie between its two ends, going up. The order is a circle: -∞, the numbers
+/// (with -0 equal to 0), +∞, NaN, and -∞ again. So `NaN..=-∞` admits just those two.
+#[derive(Clone, Debug)]
+pub struct Expected {
+    pub low: Pattern,
+    /// The upper ends, placed as in `low`. `None` when the answer is exact.
+    pub high: Option<Pool>,
+}
+
+/// One lane of an output, whose error counts towards a root mean square.
+#[derive(Clone, Copy, Debug)]
+pub struct Sample {
+    pub operand: usize,
+    /// In lanes from the operand's first element.
+    pub offset: usize,
+    pub value: f64,
+    pub residual: f64,
+    /// The typical error of a right kernel, at most.
+    pub deviation: f64,
+}
+
+#[derive(Clone, Debug)]
+pub struct Recipe {
+    /// Every operand's contents before the call. Inputs must still hold them after it.
+    pub before: Vec<Pattern>,
+    /// One entry for each operand; `None` for inputs, and for outputs that are not judged.
+    pub after: Vec<Option<Expected>>,
+    /// Outputs whose errors are judged together, or none.
+    pub samples: Vec<Sample>,
+    /// No lack of precision explains an error of this size, so it is `wrong`.
+    pub gross_error: f64,
+    /// Whether an all-zero output would be rejected, unless it is the exact answer.
+    pub conclusive: bool,
+}
+
+impl Recipe {
+    /// Fewer samples than this say too little about the typical error.
+    pub const MIN_SAMPLES: usize = 256;
+    /// Right kernels were measured at up to 1.06 deviations, in root mean square.
+    pub const MAX_RMS: f64 = 2.0;
+}
+
+/// An output element that was not as a recipe expected.
+#[derive(Clone, Debug)]
+pub struct WrongElement<'a> {
+    pub recipe: &'a Recipe,
+    pub operand: usize,
+    pub index: Vec<usize>,
+    pub actual: Scalar,
+}

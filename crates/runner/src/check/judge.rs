@@ -1,0 +1,152 @@
+//! The verdict on one call, and its evidence in words.
+
+use kernelproof_backends::memory::{Findings, Mismatch};
+use kernelproof_numerics::DType;
+use kernelproof_ops::{Operand, Recipe, Scalar, WrongElement};
+
+use super::trial::{Attempt, Trial};
+
+/// An output element outside its allowed range.
+struct Miss {
+    operand: usize,
+    index: Vec<usize>,
+    actual: Scalar,
+    low: Scalar,
+    high: Scalar,
+}
+
+impl Miss {
+    fn new(mismatch: &Mismatch, recipe: &Recipe, operands: &[Operand]) -> Self {
+        let operand = &operands[mismatch.operand];
+        let index = operand.index_at(mismatch.offset).expect("a mismatch is an element");
+        let expected = recipe.after[mismatch.operand].as_ref().expect("a mismatch has an expectation");
+        let [re, im] = mismatch.bits.map(|bits| operand.dtype.format().decode(bits));
+        let position = expected.low.position(&index);
+        Self {
+            operand: mismatch.operand,
+            index,
+            actual: Scalar::new(re, if operand.dtype.is_complex() { im } else { 0.0 }),
+            low: expected.low.pool.value(position),
+            high: expected.high.as_ref().unwrap_or(&expected.low.pool).value(position),
+        }
+    }
+
+    /// How far outside its range the element lies; infinitely far if only one of them is a number.
+    fn distance(&self) -> f64 {
+        let lane = |actual: f64, low: f64, high: f64| match [actual, low, high].iter().all(|x| x.is_finite()) {
+            true => (low - actual).max(actual - high),
+            false => f64::INFINITY,
+        };
+        lane(self.actual.re, self.low.re, self.high.re).max(lane(self.actual.im, self.low.im, self.high.im))
+    }
+}
+
+pub struct Judged {
+    pub attempt: Attempt,
+    findings: Findings,
+    /// The worst first.
+    misses: Vec<Miss>,
+    /// Of the samples' errors, in units of what a right kernel typically has at most.
+    rms: f64,
+}
+
+/// The shortest text that reads back as the same value of `dtype`.
+fn number(value: Scalar, dtype: DType) -> String {
+    let real =
+        |x: f64| match (dtype.format().bytes() < 8 && !dtype.is_integer(), x == 0.0 || (1e-5..1e16).contains(&x.abs()))
+        {
+            (true, true) => format!("{}", x as f32 + 0.0),
+            (true, false) => format!("{:e}", x as f32),
+            (false, true) => format!("{}", x + 0.0),
+            (false, false) => format!("{x:e}"),
+        };
+    if dtype.is_complex() { format!("({}, {})", real(value.re), real(value.im)) } else { real(value.re) }
+}
+
+impl Judged {
+    pub fn new(attempt: Attempt, findings: Findings, operands: &[Operand]) -> Self {
+        let recipe = &attempt.recipe;
+        let mut misses: Vec<_> =
+            findings.examples.iter().map(|mismatch| Miss::new(mismatch, recipe, operands)).collect();
+        misses.sort_by_key(|miss| miss.distance() < recipe.gross_error);
+        let squares = recipe.samples.iter().zip(&findings.samples).map(|(sample, &bits)| {
+            let actual = operands[sample.operand].dtype.format().decode(bits);
+            ((actual - sample.value - sample.residual) / sample.deviation).powi(2)
+        });
+        let rms = (squares.sum::<f64>() / recipe.samples.len().max(1) as f64).sqrt();
+        Self { attempt, findings, misses, rms }
+    }
+
+    pub fn failed(&self) -> bool {
+        self.findings.wrong > 0 || self.rms > Recipe::MAX_RMS
+    }
+
+    /// Whether it failed by more than any lack of precision explains.
+    pub fn is_gross(&self) -> bool {
+        let gross = self.attempt.recipe.gross_error;
+        gross.is_finite() && self.misses.first().is_some_and(|miss| miss.distance() >= gross)
+    }
+
+    pub fn digest(&self) -> u64 {
+        self.findings.digest
+    }
+
+    pub fn wrong_elements(&self) -> impl Iterator<Item = WrongElement<'_>> {
+        let recipe = &*self.attempt.recipe;
+        self.misses.iter().map(move |miss| WrongElement {
+            recipe,
+            operand: miss.operand,
+            index: miss.index.clone(),
+            actual: miss.actual,
+        })
+    }
+
+    pub fn symptom(&self) -> &'static str {
+        match self.misses.first() {
+            Some(miss) if miss.actual.is_nan() && miss.low.is_finite() => "NaN where a number must be",
+            Some(miss) if !miss.low.is_finite() => "NaN or infinity lost",
+            _ => "wrong values",
+        }
+    }
+
+    pub fn describe(&self, trial: &Trial, explanation: Option<String>) -> String {
+        let setting = trial.setting(&self.attempt);
+        let Some(miss) = self.misses.first() else {
+            let (count, rms, limit) = (self.findings.samples.len(), self.rms, Recipe::MAX_RMS);
+            return format!(
+                "over {count} results the typical error is {rms:.1} times what the contract gives, and may be {limit} ({setting})"
+            );
+        };
+        let operand = &trial.operands[miss.operand];
+        let [actual, low, high] = [miss.actual, miss.low, miss.high].map(|value| number(value, operand.dtype));
+        let wanted = match low == high {
+            true => format!("exactly {low}"),
+            false if miss.low.is_finite() => format!("from {low} to {high}"),
+            false => format!("{low} or {high}"),
+        };
+        let mut text = format!("{} is {actual}, and must be {wanted}", operand.element_name(&miss.index));
+        if let Some(explanation) = explanation {
+            text += &format!(": {explanation}");
+        } else if miss.actual.is_nan()
+            && !self.attempt.recipe.before[miss.operand].value(&miss.index).is_finite()
+            && miss.low.is_finite()
+        {
+            text += ": it was not written, or something that must go unread was used";
+        }
+        let (wrong, all) = (self.findings.wrong, operand.len() as u64);
+        if wrong > 1 {
+            text += &format!("; {wrong} of {all} elements are wrong");
+            let range = |&[first, last]: &[usize; 2]| {
+                if first == last { first.to_string() } else { format!("{first}..{last}") }
+            };
+            if self.findings.extent.iter().zip(&operand.shape).any(|(&ends, size)| ends != [0, size - 1]) {
+                text += &format!(
+                    ", all within {}[{}]",
+                    operand.name,
+                    self.findings.extent.iter().map(range).collect::<Vec<_>>().join(",")
+                );
+            }
+        }
+        format!("{text} ({setting})")
+    }
+}

@@ -1,0 +1,177 @@
+//! Checking one case, inside a worker: which calls to make, and what their findings add up to.
+
+mod judge;
+mod trial;
+
+use kernelproof_backends::memory::{available_host_bytes, footprint};
+use kernelproof_backends::{Fault, Rig, Variant};
+use kernelproof_ops::{Aim, Case, Operand, Outcome};
+
+use crate::worker::{Job, Phase, Progress, Verdict};
+use judge::Judged;
+use trial::{Attempt, Trial};
+
+/// Above this many multiply-adds, a case runs only its first two fills unless all are asked for.
+const LARGE_WORK: f64 = (1u64 << 33) as f64;
+/// Below this many bytes, a case is not worth asking the system about.
+const SMALL_BYTES: f64 = (64 << 20) as f64;
+/// How often a failing call is repeated, and how many new draws then test for a structural fault.
+const REPEATS: usize = 3;
+const REDRAWS: u32 = 4;
+
+pub struct Checker<'a> {
+    pub rig: Rig,
+    pub seed: u64,
+    pub progress: &'a Progress,
+}
+
+/// The host memory that a case needs on a backend with no memory or workspace of its own.
+pub fn host_bytes(case: &Case) -> f64 {
+    case.operands().iter().map(footprint).sum::<f64>() + case.op().recipe_bytes(case)
+}
+
+fn gibibytes(bytes: f64) -> String {
+    format!("{:.1} GiB", bytes / f64::from(1 << 30))
+}
+
+impl Checker<'_> {
+    pub fn check(&mut self, job: &Job) -> Verdict {
+        let mut verdict = Verdict::default();
+        verdict.fault = self.check_variants(job, &mut verdict).err();
+        self.rig.memory().trim();
+        verdict
+    }
+
+    fn check_variants(&mut self, job: &Job, verdict: &mut Verdict) -> Result<(), Fault> {
+        let case: Case = job
+            .case
+            .parse()
+            .map_err(|error| Fault::unsupported(format!("the worker cannot read the case: {error}")))?;
+        let operands = case.operands();
+        self.progress.enter(Phase::Compiling);
+        let variants = self.rig.backend().prepare(&case);
+        self.progress.enter(Phase::Harness);
+        let mut result = Err(Fault::unsupported("the backend offers no way to run it"));
+        for (index, variant) in variants?.iter().enumerate() {
+            let is_small = self.check_room(&case, &operands, variant)?;
+            verdict.variants.extend((!variant.name.is_empty()).then(|| variant.name.clone()));
+            let contract = job.contract.apply(variant.contract);
+            let mut trial = Trial::new(self, job, &case, &operands, (index, variant), contract, verdict);
+            trial.queues = is_small && !job.careful;
+            match check_variant(&mut trial, job.all_fills || case.work() <= LARGE_WORK) {
+                Err(fault) if fault.outcome == Outcome::Unsupported => {
+                    verdict.variants.pop_if(|_| !variant.name.is_empty());
+                    result = result.or(Err(fault));
+                }
+                Err(fault) if fault.outcome.is_failure() || fault.fatal => return Err(fault),
+                other => result = result.or(other),
+            }
+        }
+        result
+    }
+
+    /// Refuses a case that does not fit, and says whether it is small.
+    fn check_room(&mut self, case: &Case, operands: &[Operand], variant: &Variant) -> Result<bool, Fault> {
+        let (stored, recipes) = (operands.iter().map(footprint).sum::<f64>(), case.op().recipe_bytes(case));
+        if stored + recipes + variant.workspace < SMALL_BYTES {
+            return Ok(true);
+        }
+        let on_device = self.rig.memory().device_bytes();
+        let on_host = recipes.min(f64::MAX) + variant.workspace + if on_device.is_some() { 0.0 } else { stored };
+        let needs = [
+            ("device memory", stored, on_device.unwrap_or(f64::INFINITY)),
+            ("memory", on_host, available_host_bytes()),
+        ];
+        match needs.into_iter().find(|&(_, needed, free)| needed > 0.9 * free) {
+            None => Ok(false),
+            Some((kind, needed, free)) => Err(Fault::new(
+                Outcome::Skipped,
+                format!("too large for {kind}"),
+                if needed < f64::MAX {
+                    format!("needs {} of {kind}, and {} is free", gibibytes(needed), gibibytes(free))
+                } else {
+                    format!("its operands take {}, and its sums have more terms than fills support", gibibytes(stored))
+                },
+            )),
+        }
+    }
+}
+
+fn check_variant(trial: &mut Trial, all_fills: bool) -> Result<(), Fault> {
+    let mut fills = trial.case.op().fills(trial.case, &trial.contract);
+    fills.truncate(if all_fills { usize::MAX } else { 2 });
+    trial.verdict.fills =
+        fills.iter().filter(|fill| fill.aim != Aim::Soiling).map(|fill| fill.name).collect::<Vec<_>>().join(" ");
+    let mut attempts: Vec<Attempt> =
+        fills.iter().enumerate().map(|(turn, &fill)| trial.attempt(fill, 0, trial.conditions(turn))).collect();
+
+    // One call is made again, after the fill that soils the kernel's scratch space. Only data that
+    // is rounded can show bits changing.
+    let repeated = attempts.iter().position(|attempt| attempt.digest).unwrap_or(0);
+    if all_fills {
+        attempts.push(attempts[repeated].again());
+        // Some cases leave that NaN for the next one, whose shape differs.
+        let soiling = attempts.iter().find(|attempt| attempt.fill.aim == Aim::Soiling && trial.salt.is_multiple_of(4));
+        attempts.extend(soiling.map(Attempt::again));
+    }
+    let judged = trial.run(attempts)?;
+    let (original, repeat) = (&judged[repeated], judged.get(fills.len()).unwrap_or(&judged[repeated]));
+    if original.failed() != repeat.failed() {
+        let (failure, when) = if repeat.failed() {
+            (repeat, "passed, and failed after a call on NaN")
+        } else {
+            (original, "failed, and passed later")
+        };
+        return Err(flaky(trial, failure, when));
+    }
+    if judged.iter().any(Judged::failed) {
+        return Err(diagnose(trial, &judged)?);
+    }
+    if original.digest() != repeat.digest() {
+        let detail = format!(
+            "the contract is deterministic, and the same call gave other bits ({})",
+            trial.setting(&original.attempt)
+        );
+        return Err(Fault::new(Outcome::Flaky, "bits change between repeats", detail));
+    }
+    if !judged.iter().any(|call| call.attempt.fill.aim != Aim::Soiling && call.attempt.recipe.conclusive) {
+        return Err(Fault::plain(
+            Outcome::Inconclusive,
+            "the contract allows so much error here that an all-zero result would pass",
+        ));
+    }
+    Ok(())
+}
+
+fn flaky(trial: &Trial, failure: &Judged, when: &str) -> Fault {
+    Fault::new(
+        Outcome::Flaky,
+        "verdict changes between repeats",
+        format!("the same call {when}: {}", failure.describe(trial, None)),
+    )
+}
+
+/// Tells `flaky`, `wrong` and `imprecise` apart, with more calls like the one that failed.
+fn diagnose(trial: &mut Trial, judged: &[Judged]) -> Result<Fault, Fault> {
+    let failures = || judged.iter().filter(|call| call.failed());
+    let lacks_precision = failures().any(|call| call.attempt.fill.aim == Aim::Precision && !call.is_gross());
+    let is_wrong = |call: &&Judged| call.is_gross() && !(call.attempt.fill.aim == Aim::Range && lacks_precision);
+    let lead = failures()
+        .find(is_wrong)
+        .or_else(|| failures().find(|call| call.attempt.fill.aim != Aim::Range))
+        .expect("a call failed");
+    if !trial.run(vec![lead.attempt.again(); REPEATS])?.iter().all(Judged::failed) {
+        return Ok(flaky(trial, lead, "failed, and then passed"));
+    }
+    // A structural fault may need this entry point or placement, or have been missed by chance.
+    let structural = judged[0].attempt.fill;
+    let redraws = (1..=REDRAWS).map(|draw| trial.attempt(structural, draw, lead.attempt.conditions)).collect();
+    let redrawn = trial.run(redraws)?;
+    let Some(lead) = failures().chain(&redrawn).find(is_wrong) else {
+        return Ok(Fault::new(Outcome::Imprecise, "less precise than its contract", lead.describe(trial, None)));
+    };
+    let evidence = judged[..1].iter().chain(&redrawn).flat_map(Judged::wrong_elements);
+    let explanation =
+        (lead.attempt.fill == structural).then(|| trial.case.op().explain(trial.case, &evidence.collect::<Vec<_>>()));
+    Ok(Fault::new(Outcome::Wrong, lead.symptom(), lead.describe(trial, explanation.flatten())))
+}

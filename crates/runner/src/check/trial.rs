@@ -1,0 +1,170 @@
+//! Making the calls of one case on one variant.
+
+use std::hint::black_box;
+use std::rc::Rc;
+use std::time::Instant;
+
+use kernelproof_backends::memory::{Placement, Scene};
+use kernelproof_backends::{Conditions, Fault, Rig, Variant};
+use kernelproof_numerics::Stream;
+use kernelproof_ops::{Aim, Case, Contract, Fill, Operand, Outcome, Recipe, Request};
+
+use super::Checker;
+use super::judge::Judged;
+use crate::worker::{Job, Phase, Progress, Verdict};
+
+/// One call to make.
+#[derive(Clone)]
+pub struct Attempt {
+    pub fill: Fill,
+    pub recipe: Rc<Recipe>,
+    pub conditions: Conditions,
+    pub digest: bool,
+    is_repeat: bool,
+}
+
+impl Attempt {
+    pub fn again(&self) -> Self {
+        Self { is_repeat: true, ..self.clone() }
+    }
+}
+
+pub struct Trial<'a> {
+    rig: &'a mut Rig,
+    progress: &'a Progress,
+    pub case: &'a Case,
+    pub operands: &'a [Operand],
+    variant: (usize, &'a Variant),
+    pub contract: Contract,
+    pub verdict: &'a mut Verdict,
+    /// Random bits of the case's text and the seed, on which alone everything drawn depends.
+    pub salt: u64,
+    /// Whether calls are queued together and waited for once.
+    pub queues: bool,
+}
+
+/// Whether sums still round to nearest, which the harness's own arithmetic relies on.
+fn rounds_to_nearest() -> bool {
+    let (one, tiny) = (black_box(1.0f64), black_box(1e-30));
+    one + tiny == one - tiny
+}
+
+impl<'a> Trial<'a> {
+    pub fn new(
+        checker: &'a mut Checker,
+        job: &Job,
+        case: &'a Case,
+        operands: &'a [Operand],
+        variant: (usize, &'a Variant),
+        contract: Contract,
+        verdict: &'a mut Verdict,
+    ) -> Self {
+        let salt = Stream::new(&job.case, checker.seed).bits();
+        Self {
+            rig: &mut checker.rig,
+            progress: checker.progress,
+            case,
+            operands,
+            variant,
+            contract,
+            verdict,
+            salt,
+            queues: false,
+        }
+    }
+
+    /// Placements take turns in threes and entry points in twos or fours, so six calls pair them all.
+    pub fn conditions(&self, turn: usize) -> Conditions {
+        let (variant, shift) = (self.variant, (self.salt >> 8) as usize % 1024);
+        let placement = match turn % 3 {
+            0 => Placement::End,
+            1 => Placement::Start,
+            _ if (turn / 3 + shift / 4).is_multiple_of(3) => Placement::Aligned,
+            _ => Placement::Offset(self.salt.rotate_right(7 * turn as u32)),
+        };
+        Conditions { variant: variant.0, entry: (turn + shift) % variant.1.entries.len().max(1), placement }
+    }
+
+    /// Each `draw` of a fill has its own data.
+    pub fn attempt(&self, fill: Fill, draw: u32, conditions: Conditions) -> Attempt {
+        let random = Stream::new(fill.name, self.salt.wrapping_add(draw.into()));
+        let request = Request { case: self.case, operands: self.operands, contract: &self.contract, fill, random };
+        let recipe = self.case.op().recipe(request);
+        let is_rounded =
+            fill.aim == Aim::Precision && recipe.after.iter().flatten().any(|expected| expected.high.is_some());
+        Attempt {
+            fill,
+            digest: self.contract.deterministic && is_rounded,
+            recipe: Rc::new(recipe),
+            conditions,
+            is_repeat: false,
+        }
+    }
+
+    /// Makes the calls. A memory violation, or a fault that the backend reports, ends them.
+    pub fn run(&mut self, attempts: Vec<Attempt>) -> Result<Vec<Judged>, Fault> {
+        let mut judged = Vec::with_capacity(attempts.len());
+        for group in attempts.chunks(if self.queues { usize::MAX } else { 1 }) {
+            let submitted = group
+                .iter()
+                .try_for_each(|attempt| self.submit(attempt).map_err(|fault| self.in_setting(fault, attempt)));
+            self.progress.enter(Phase::Kernel);
+            let findings = self.rig.memory().collect();
+            self.progress.enter(Phase::Harness);
+            let findings =
+                findings.map_err(|fault| if let [only] = group { self.in_setting(fault, only) } else { fault })?;
+            for (attempt, findings) in group.iter().zip(findings) {
+                self.verdict.calls +=
+                    u64::from(submitted.is_ok() && !attempt.is_repeat && attempt.fill.aim != Aim::Soiling);
+                if let Some(violation) = findings.violation {
+                    let fatal = submitted.is_err_and(|fault| fault.fatal);
+                    return Err(self.in_setting(Fault { fatal, ..violation.to_fault(self.operands) }, attempt));
+                }
+                judged.push(Judged::new(attempt.clone(), findings, self.operands));
+            }
+            submitted?;
+        }
+        Ok(judged)
+    }
+
+    fn submit(&mut self, attempt: &Attempt) -> Result<(), Fault> {
+        let scene = Scene {
+            operands: self.operands,
+            recipe: &attempt.recipe,
+            contract: &self.contract,
+            digest: attempt.digest,
+        };
+        let (progress, seconds) = (self.progress, &mut self.verdict.kernel_seconds);
+        self.rig.submit(self.case, &scene, attempt.conditions, |call| {
+            progress.enter(Phase::Kernel);
+            let start = Instant::now();
+            let result = call();
+            *seconds += start.elapsed().as_secs_f64();
+            progress.enter(Phase::Harness);
+            if rounds_to_nearest() {
+                result
+            } else {
+                Err(Fault::plain(Outcome::Wrong, "the call left the rounding mode changed").fatal())
+            }
+        })
+    }
+
+    fn in_setting(&self, mut fault: Fault, attempt: &Attempt) -> Fault {
+        if fault.outcome.is_failure() && !fault.detail.contains('\n') {
+            fault.detail += &format!(" ({})", self.setting(attempt));
+        }
+        fault
+    }
+
+    /// Such as `fill small, CBLAS, operands ending at a guard page`.
+    pub fn setting(&self, attempt: &Attempt) -> String {
+        let placement = match attempt.conditions.placement {
+            Placement::End => "operands ending at a guard page",
+            Placement::Start => "operands starting at a guard page",
+            Placement::Aligned => "operands aligned",
+            Placement::Offset(_) => "operands off alignment",
+        };
+        let entry = self.variant.1.entries.get(attempt.conditions.entry).map(|entry| format!("{entry}, "));
+        format!("fill {}, {}{placement}", attempt.fill.name, entry.unwrap_or_default())
+    }
+}

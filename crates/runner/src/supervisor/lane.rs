@@ -1,0 +1,206 @@
+//! One worker's share of a run: take cases, run them, settle their results.
+
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use kernelproof_backends::Fault;
+use kernelproof_backends::memory::available_host_bytes;
+use kernelproof_ops::{Case, Outcome};
+use kernelproof_suite::Planned;
+
+use super::hangs::{self, Hangs, Patience};
+use super::triage::{Symptoms, Triage};
+use super::{Cases, Settings, Target, marks};
+use crate::check::host_bytes;
+use crate::event::CaseResult;
+use crate::worker::{Job, Verdict, Worker};
+
+/// Batches grow until they take about this long, which hides the cost of handing them over.
+const BATCH_TIME: Duration = Duration::from_millis(40);
+const MAX_BATCH: usize = 256;
+/// A batch also ends at this many multiply-adds, so that slow cases spread over the workers.
+const BATCH_WORK: f64 = 2e7;
+
+pub fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// What the lanes of one backend share.
+pub struct Shared<'a> {
+    pub target: &'a Target,
+    pub settings: &'a Settings,
+    pub stop: &'a AtomicBool,
+    pub symptoms: Mutex<Symptoms>,
+    cases: Mutex<Cases<'a>>,
+    emit: Mutex<&'a mut (dyn FnMut(CaseResult) + Send)>,
+    hangs: Mutex<Hangs>,
+    /// Held for a case that needs more than one worker's share of memory.
+    large_case: Mutex<()>,
+}
+
+impl<'a> Shared<'a> {
+    pub fn new(
+        target: &'a Target,
+        settings: &'a Settings,
+        stop: &'a AtomicBool,
+        cases: Cases<'a>,
+        emit: &'a mut (dyn FnMut(CaseResult) + Send),
+    ) -> Self {
+        Self {
+            target,
+            settings,
+            stop,
+            symptoms: Mutex::default(),
+            cases: Mutex::new(cases),
+            emit: Mutex::new(emit),
+            hangs: Mutex::default(),
+            large_case: Mutex::default(),
+        }
+    }
+
+    /// Runs `jobs` in `worker`, which is started if there is none, and dropped once it is unusable.
+    pub fn run(&self, worker: &mut Option<Worker>, jobs: &[(&Case, Job, Duration)]) -> Vec<Verdict> {
+        let running = match worker.take().map_or_else(|| self.target.start(self.settings.seed, self.stop), Ok) {
+            Ok(running) => worker.insert(running),
+            Err(_) if self.stop.load(Ordering::Relaxed) => return Vec::new(),
+            Err(reason) => return vec![Fault::new(Outcome::Crash, "the backend no longer loads", reason).into()],
+        };
+        let verdicts = running.run(jobs, self.stop);
+        worker.take_if(|worker| !worker.usable);
+        verdicts
+    }
+
+    fn is_large(&self, case: &Case) -> bool {
+        static AVAILABLE: LazyLock<f64> = LazyLock::new(available_host_bytes);
+        // A backend may well need twice as much again.
+        case.work() > 1e6 && 3.0 * host_bytes(case) * self.settings.jobs as f64 > *AVAILABLE
+    }
+}
+
+pub struct Lane<'a, 'b> {
+    shared: &'a Shared<'b>,
+    worker: Option<Worker>,
+    pending: VecDeque<Planned>,
+    batch: usize,
+    /// The last case that made calls in the present worker.
+    previous: Option<(Case, Job)>,
+}
+
+impl<'a, 'b> Lane<'a, 'b> {
+    pub fn new(shared: &'a Shared<'b>, worker: Option<Worker>) -> Self {
+        Self { shared, worker, pending: VecDeque::new(), batch: 1, previous: None }
+    }
+
+    pub fn work(mut self) {
+        while !self.shared.stop.load(Ordering::Relaxed) && self.refill() {
+            self.run_pending();
+        }
+    }
+
+    fn refill(&mut self) -> bool {
+        let mut work: f64 = self.pending.iter().map(|planned| planned.case.work()).sum();
+        let mut cases = lock(&self.shared.cases);
+        while self.pending.len() < self.batch
+            && work < BATCH_WORK
+            && let Some(planned) = cases.next()
+        {
+            work += planned.case.work();
+            self.pending.push_back(planned);
+        }
+        !self.pending.is_empty()
+    }
+
+    fn job(&self, planned: &Planned) -> Job {
+        let contract = planned.contract.then(self.shared.target.contract);
+        Job {
+            case: planned.case.to_string(),
+            contract,
+            all_fills: planned.all_fills || self.shared.settings.all_fills,
+            careful: false,
+        }
+    }
+
+    fn run_pending(&mut self) {
+        let shared = self.shared;
+        let mut batch = Vec::with_capacity(self.pending.len());
+        for planned in std::mem::take(&mut self.pending) {
+            let patience = lock(&shared.hangs).patience(&planned.case);
+            match (&planned.skip, patience) {
+                (Some(reason), _) => {
+                    self.settle(&planned, self.job(&planned), Fault::plain(Outcome::Skipped, &**reason).into())
+                }
+                (None, Patience::None) => self.settle(&planned, self.job(&planned), hangs::not_run().into()),
+                (None, _) => batch.push((planned, patience)),
+            }
+        }
+        if batch.is_empty() {
+            return;
+        }
+        let job = |(planned, patience): &(Planned, Patience)| {
+            let full = shared.settings.deadline(&planned.case);
+            (self.job(planned), if *patience == Patience::Full { full } else { hangs::short_deadline(full) })
+        };
+        let jobs: Vec<_> = batch
+            .iter()
+            .map(|entry| (&entry.0.case, job(entry)))
+            .map(|(case, (job, deadline))| (case, job, deadline))
+            .collect();
+        let _alone = batch.iter().any(|(planned, _)| shared.is_large(&planned.case)).then(|| lock(&shared.large_case));
+        if self.worker.is_none() {
+            self.previous = None;
+        }
+        let start = Instant::now();
+        let verdicts = shared.run(&mut self.worker, &jobs);
+        let done = verdicts.len();
+        let fitting = done as f64 * BATCH_TIME.as_secs_f64() / start.elapsed().as_secs_f64();
+        self.batch = (fitting as usize).clamp(1, (2 * self.batch).min(MAX_BATCH));
+
+        for ((mut verdict, (_, job, deadline)), (planned, patience)) in verdicts.into_iter().zip(jobs).zip(&batch) {
+            lock(&shared.hangs).record(&planned.case, verdict.outcome());
+            if verdict.outcome() == Outcome::Timeout && *patience == Patience::Short {
+                verdict = hangs::cut_short(deadline).into();
+            }
+            self.settle(planned, job, verdict);
+        }
+        self.pending.extend(batch.into_iter().skip(done).map(|entry| entry.0));
+    }
+
+    fn settle(&mut self, planned: &Planned, job: Job, verdict: Verdict) {
+        let (shared, case) = (self.shared, &planned.case);
+        let marked = planned.mark.as_ref().and_then(|mark| marks::apply(mark, verdict.fault.as_ref()));
+        let needs_triage = marked.is_none() && verdict.outcome().is_failure();
+        let Verdict { fault, calls, kernel_seconds, fills, variants, output } = verdict;
+        let Fault { outcome, symptom, detail, .. } =
+            marked.or(fault).unwrap_or_else(|| Fault::plain(Outcome::Pass, ""));
+        let mut result = CaseResult {
+            case: case.clone(),
+            backend: shared.target.name.clone(),
+            op: case.op().name(),
+            dtype: case.dtype(),
+            outcome,
+            symptom,
+            detail,
+            calls,
+            kernel_seconds,
+            fills,
+            variants,
+            output,
+            reproduced: None,
+            predecessor: String::new(),
+            shrunk: None,
+            repeat: String::new(),
+        };
+        if outcome.is_failure() {
+            result.repeat = shared.target.repeat_command(shared.settings, None, &job, &result.variants);
+        }
+        if needs_triage {
+            Triage::new(shared, &job).follow_up(&mut result, self.previous.as_ref());
+        }
+        if calls > 0 {
+            self.previous = Some((case.clone(), job));
+        }
+        lock(&shared.emit)(result);
+    }
+}

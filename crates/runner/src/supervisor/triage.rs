@@ -1,0 +1,123 @@
+//! Replaying the first failures of each symptom in a fresh worker, and shrinking one.
+
+use std::collections::HashMap;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+use kernelproof_numerics::DType;
+use kernelproof_ops::{Case, Outcome};
+
+use super::hangs::short_deadline;
+use super::lane::{Shared, lock};
+use super::shrink::shrink;
+use crate::event::{CaseResult, Shrunk};
+use crate::worker::{Job, Verdict, Worker};
+
+const MAX_REPLAYS: u32 = 4;
+const SHRINK_TIME: Duration = Duration::from_secs(10);
+
+#[derive(Default)]
+struct Attention {
+    replays: u32,
+    /// One failure is being followed up, or has been shrunk.
+    taken: bool,
+}
+
+#[derive(Default)]
+pub struct Symptoms(HashMap<(&'static str, DType, Outcome, String), Attention>);
+
+pub struct Triage<'a, 'b> {
+    shared: &'a Shared<'b>,
+    job: &'a Job,
+    worker: Option<Worker>,
+}
+
+impl<'a, 'b> Triage<'a, 'b> {
+    pub fn new(shared: &'a Shared<'b>, job: &'a Job) -> Self {
+        Self { shared, job, worker: None }
+    }
+
+    pub fn follow_up(mut self, result: &mut CaseResult, previous: Option<&(Case, Job)>) {
+        let key = (result.op, result.dtype, result.outcome, result.symptom.clone());
+        {
+            let mut symptoms = lock(&self.shared.symptoms);
+            let attention = symptoms.0.entry(key.clone()).or_default();
+            if attention.taken || attention.replays >= MAX_REPLAYS {
+                return;
+            }
+            *attention = Attention { replays: attention.replays + 1, taken: true };
+        }
+        self.replay_and_shrink(result, previous);
+        lock(&self.shared.symptoms).0.entry(key).or_default().taken = result.shrunk.is_some();
+    }
+
+    fn job_for(&self, case: &Case) -> Job {
+        Job { case: case.to_string(), careful: true, ..self.job.clone() }
+    }
+
+    /// The verdict on `case`, if it fails as `like` did.
+    fn fails(&mut self, case: &Case, like: &CaseResult, patient: bool) -> Option<Verdict> {
+        let full = self.shared.settings.deadline(case);
+        let deadline = if patient { full } else { short_deadline(full) };
+        let job = self.job_for(case);
+        let verdict = self.shared.run(&mut self.worker, &[(case, job, deadline)]).pop()?;
+        verdict
+            .fault
+            .as_ref()
+            .is_some_and(|fault| fault.outcome == like.outcome && fault.symptom == like.symptom)
+            .then_some(verdict)
+    }
+
+    fn fails_afresh(&mut self, case: &Case, like: &CaseResult, patient: bool) -> Option<Verdict> {
+        let tries = if like.outcome == Outcome::Flaky { 3 } else { 1 };
+        (0..tries).find_map(|_| {
+            self.worker = None;
+            self.fails(case, like, patient)
+        })
+    }
+
+    fn replay_and_shrink(&mut self, result: &mut CaseResult, previous: Option<&(Case, Job)>) {
+        let (shared, case) = (self.shared, result.case.clone());
+        // Each step towards a smaller hang costs a deadline, so only the last takes a whole one.
+        let patient = result.outcome != Outcome::Timeout;
+        let Some(replayed) = self.fails_afresh(&case, result, patient) else {
+            return self.look_for_predecessor(result, previous);
+        };
+        result.reproduced = Some(true);
+        let start = Instant::now();
+        let smallest = shrink(&case, |candidate| {
+            let has_time = start.elapsed() < SHRINK_TIME && !shared.stop.load(Ordering::Relaxed);
+            has_time.then(|| self.fails(candidate, result, patient).is_some())
+        });
+        let confirmed = (smallest != case).then(|| self.fails_afresh(&smallest, result, true)).flatten();
+        let (smallest, verdict) = match confirmed {
+            Some(verdict) => (smallest, verdict),
+            None => (case, replayed),
+        };
+        let job = self.job_for(&smallest);
+        let repeat = shared.target.repeat_command(shared.settings, None, &job, &verdict.variants);
+        let detail = verdict.fault.filter(|_| patient).map_or_else(|| result.detail.clone(), |fault| fault.detail);
+        result.shrunk = Some(Shrunk { case: job.case, detail, output: verdict.output, repeat });
+    }
+
+    fn look_for_predecessor(&mut self, result: &mut CaseResult, previous: Option<&(Case, Job)>) {
+        let (shared, case) = (self.shared, result.case.clone());
+        self.worker = None;
+        let needed = previous.filter(|(before, job)| {
+            shared.run(&mut self.worker, &[(before, job.clone(), shared.settings.deadline(before))]);
+            self.fails(&case, result, result.outcome != Outcome::Timeout).is_some()
+        });
+        if shared.stop.load(Ordering::Relaxed) {
+            return;
+        }
+        result.reproduced = Some(needed.is_some());
+        if let Some((_, before)) = needed {
+            result.predecessor.clone_from(&before.case);
+            result.repeat =
+                shared.target.repeat_command(shared.settings, Some(&before.case), self.job, &result.variants);
+        } else if matches!(result.outcome, Outcome::Wrong | Outcome::Imprecise) {
+            result.outcome = Outcome::Flaky;
+            result.symptom = "verdict changes between workers".into();
+        }
+    }
+}
