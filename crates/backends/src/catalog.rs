@@ -17,6 +17,8 @@ pub struct Family {
     /// How it is written, such as `blas:PATH`.
     pub usage: &'static str,
     pub options: &'static [Setting],
+    /// Variables for its workers, unless they are set already.
+    pub environment: &'static [(&'static str, &'static str)],
     /// Checks what follows the colon, and gives it in its plain spelling.
     pub(crate) target: fn(&str) -> Result<String, String>,
     pub(crate) open: Open,

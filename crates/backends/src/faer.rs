@@ -18,6 +18,7 @@ pub const FAMILY: Family = Family {
     name: "faer",
     usage: "faer",
     options: &[],
+    environment: &[],
     target: no_target,
     open: |_| Ok(Box::new(Faer { prepared: None })),
     discover: || vec!["faer".into()],

@@ -11,6 +11,7 @@ pub const FAMILY: Family = Family {
     name: "reference",
     usage: "reference",
     options: &[],
+    environment: &[],
     target: no_target,
     open: |_| Ok(Box::new(Reference)),
     discover: || vec!["reference".into()],

@@ -1,3 +1,8 @@
+// Small cases make many small allocations. This also keeps our heap apart from a faulty library's.
+#[cfg(target_os = "linux")]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> std::process::ExitCode {
     kernelproof::cli::main(std::env::args_os(), &kernelproof::cli::own_launch()).into()
 }

@@ -98,8 +98,11 @@ impl Float {
         }
     }
 
+    #[inline]
     pub fn max(self) -> f64 {
-        self.decode(self.max_code() << self.padding())
+        let (code, fraction_bits) = (self.max_code(), self.precision - 1);
+        let exponent = (code >> fraction_bits) as i32 - 1 + self.min_exponent;
+        f64::from_bits(((exponent + 1023) as u64) << 52 | (code << (64 - fraction_bits)) >> 12)
     }
 
     pub const fn min_normal(self) -> f64 {

@@ -92,10 +92,10 @@ fn compensated(len: usize, products: &[ScaledProduct], addends: &[Addend]) -> Va
     }
     for &ScaledProduct { scale, left, right } in products {
         let (mut high, mut low) = (vec![0.0; len], vec![0.0; len]);
-        let cols = right.cols().max(1);
+        let (cols, entries) = (right.cols().max(1), right.row_major());
         for (row, (high, low)) in high.chunks_mut(cols).zip(low.chunks_mut(cols)).enumerate() {
             for term in 0..left.rows() {
-                add_scaled(left.row(term)[row], right.row(term), high, low);
+                add_scaled(left.at(term, row), &entries[term * cols..], high, low);
             }
         }
         add_scaled(scale, &high, &mut value, &mut residual);
@@ -108,7 +108,7 @@ fn compensated(len: usize, products: &[ScaledProduct], addends: &[Addend]) -> Va
 fn add_scaled(scale: f64, terms: &[f64], high: &mut [f64], low: &mut [f64]) {
     vectorised(
         #[inline(always)]
-        || {
+        move || {
             for ((high, low), &term) in high.iter_mut().zip(low).zip(terms) {
                 let product = scale * term;
                 let sum = *high + product;

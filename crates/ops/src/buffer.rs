@@ -1,5 +1,7 @@
 //! An operand together with its memory on the host, as a formula sees it.
 
+use kernelproof_numerics::Matrix;
+
 use crate::operand::Operand;
 
 /// `bytes` runs from the operand's first element to the end of its last.
@@ -9,26 +11,49 @@ pub struct Buffer<'a> {
     pub bytes: &'a mut [u8],
 }
 
+/// The size and the stride of a matrix's rows, then of its columns.
+pub type MatrixAxes = [(usize, usize); 2];
+
+/// Each method takes the matrix's offset in elements, and a lane: 1 is the imaginary part.
 impl Buffer<'_> {
-    /// Reads elements `step` apart, from `offset` on. `lane` 1 is the imaginary part.
-    pub fn read(&self, offset: usize, step: usize, lane: usize, values: &mut [f64]) {
-        if !values.is_empty() {
-            let (start, step) = self.locate(offset, step, lane);
-            self.operand.dtype.format().decode_into(&self.bytes[start..], step, values);
-        }
-    }
-
-    /// Rounds `values` into elements `step` apart, from `offset` on.
-    pub fn write(&mut self, offset: usize, step: usize, lane: usize, values: &[f64]) {
-        if !values.is_empty() {
-            let (start, step) = self.locate(offset, step, lane);
-            self.operand.dtype.format().encode_into(values, &mut self.bytes[start..], step);
-        }
-    }
-
-    /// The first lane's position in bytes, and the step in lanes.
-    fn locate(&self, offset: usize, step: usize, lane: usize) -> (usize, usize) {
+    /// The matrix as lines of evenly spaced lanes: their length, their starts in bytes, and the spacing.
+    fn lines(
+        &self,
+        offset: usize,
+        [(rows, row_stride), (cols, col_stride)]: MatrixAxes,
+        lane: usize,
+    ) -> (usize, impl Iterator<Item = usize> + use<>, usize) {
+        let (len, step) = match (cols, row_stride == cols * col_stride) {
+            (1, _) => (rows, row_stride),
+            (_, true) => (rows * cols, col_stride),
+            (_, false) => (cols, col_stride),
+        };
         let dtype = self.operand.dtype;
-        (offset * dtype.bytes() + lane * dtype.format().bytes(), step.max(1) * dtype.lanes())
+        let starts = (0..).map(move |row| (offset + row * row_stride) * dtype.bytes() + lane * dtype.format().bytes());
+        (len.max(1), starts, step.max(1) * dtype.lanes())
+    }
+
+    /// Reads one row after another.
+    pub fn read_rows(&self, offset: usize, axes: MatrixAxes, lane: usize) -> Vec<f64> {
+        let (len, starts, step) = self.lines(offset, axes, lane);
+        let mut values = vec![0.0; axes[0].0 * axes[1].0];
+        for (line, start) in values.chunks_mut(len).zip(starts) {
+            self.operand.dtype.format().decode_into(&self.bytes[start..], step, line);
+        }
+        values
+    }
+
+    /// Reads in the order of memory, which is quicker.
+    pub fn read_matrix(&self, offset: usize, [rows, cols]: MatrixAxes, lane: usize) -> Matrix {
+        let read = |axes: MatrixAxes| Matrix::new(axes[0].0, axes[1].0, self.read_rows(offset, axes, lane));
+        if rows.1 < cols.1 { read([cols, rows]).transposed() } else { read([rows, cols]) }
+    }
+
+    /// Rounds `values`, which hold one row after another, into the matrix.
+    pub fn write_rows(&mut self, offset: usize, axes: MatrixAxes, lane: usize, values: &[f64]) {
+        let (len, starts, step) = self.lines(offset, axes, lane);
+        for (line, start) in values.chunks(len).zip(starts) {
+            self.operand.dtype.format().encode_into(line, &mut self.bytes[start..], step);
+        }
     }
 }

@@ -120,7 +120,7 @@ impl Case {
     }
 
     pub fn get(&self, name: &str) -> Option<&Value> {
-        self.values.get(self.op.params().iter().position(|param| param.name == name)?)
+        self.values.get(self.op.params().iter().position(|param| std::ptr::eq(param.name, name) || param.name == name)?)
     }
 
     pub fn integer(&self, name: &str) -> usize {

@@ -9,7 +9,7 @@ use crate::op::{Op, Tier};
 use crate::operand::{Operand, Role};
 use crate::param::{Kind, Param, Scalar, Value};
 use crate::product::{self, Dimension, Product, Sizes, types};
-use crate::recipe::{Fill, Recipe, Request, WrongElement};
+use crate::recipe::Fills;
 
 #[derive(Debug)]
 pub struct Gemm;
@@ -276,16 +276,8 @@ impl Op for Gemm {
         as_product(case, &case.operands()).evaluate(arithmetic, buffers);
     }
 
-    fn fills(&self, case: &Case, contract: &Contract) -> Vec<Fill> {
-        as_product(case, &case.operands()).fills(contract)
-    }
-
-    fn recipe(&self, request: Request) -> Recipe {
-        as_product(request.case, request.operands).recipe(request)
-    }
-
-    fn explain(&self, case: &Case, evidence: &[WrongElement]) -> Option<String> {
-        as_product(case, &case.operands()).explain(evidence)
+    fn fills(&self, case: &Case, operands: &[Operand], contract: &Contract) -> Box<dyn Fills> {
+        as_product(case, operands).fills(contract)
     }
 
     fn sweep(&self, tier: Tier, dtype: DType) -> Vec<Case> {
@@ -297,7 +289,7 @@ impl Op for Gemm {
         sweep.scalars(tier);
         sweep.batches(tier);
         sweep.concurrent_callers(tier);
-        if tier == Tier::Quick {
+        if tier == if product::thinning(Tier::Quick, dtype) <= 4 { Tier::Quick } else { Tier::Standard } {
             sweep.huge_strides();
         }
         sweep.cases
@@ -334,7 +326,7 @@ impl Sweep {
         named.extend([("alpha", alpha.into()), ("beta", random.pick(&[0.0.into(), 1.0.into(), other]).into())]);
         // Row-major turns into column-major with m and n exchanged. Exchanging them here too keeps
         // each size on the path through the kernel that it was chosen for.
-        if random.one_in(3) {
+        if random.one_in(3) && fixed.iter().all(|entry| entry.0 != "layout") {
             named.push(("layout", "row".into()));
             for (name, _) in &mut named {
                 *name = match *name {
@@ -378,9 +370,10 @@ impl Sweep {
                 self.add(sizes, &[("alpha", alpha.into()), ("beta", beta.into())]);
             }
         }
-        for empty in 1..8 {
+        // Bits 0 to 2 empty m, n and k. With k alone, C must still be scaled.
+        for (empty, limit) in (1..8).map(|empty| (empty, 20)).chain([4, 12, 40, 100].map(|limit| (4, limit))) {
             for beta in [0.0, 1.0, -2.0, 3.0] {
-                let mut sizes = self.sizes_up_to(20);
+                let mut sizes = self.sizes_up_to(limit);
                 for (bit, size) in [&mut sizes.m, &mut sizes.n, &mut sizes.k].into_iter().enumerate() {
                     *size *= !empty >> bit & 1;
                 }
@@ -423,11 +416,15 @@ impl Sweep {
     fn huge_strides(&mut self) {
         let huge = Value::from((1 << 30) + 16);
         for (which, name) in LEADING_DIMENSIONS.into_iter().enumerate() {
-            for (size, transposed) in [(3, [false; 2]), (3, [true; 2]), (9, [false, true]), (9, [true, false])] {
-                self.add(Sizes { m: size, n: size, k: size, transposed }, &[(name, huge.clone())]);
+            for (round, size) in [3, 3, 3, 3, 9, 9, 9, 9, 5, 5].into_iter().enumerate() {
+                let layout = ("layout", if round < 8 { "col" } else { "row" }.into());
+                let sizes = Sizes::with_transposes([size; 3], round);
+                self.add(sizes, &[layout, ("alpha", 1.0.into()), (name, huge.clone())]);
             }
-            let sizes = self.sizes_up_to(4);
-            self.add(sizes, &[("batch", 5.into()), (STRIDES[which], huge.clone())]);
+            for layout in ["col", "row"] {
+                let sizes = self.sizes_up_to(4);
+                self.add(sizes, &[("layout", layout.into()), ("batch", 5.into()), (STRIDES[which], huge.clone())]);
+            }
         }
     }
 }

@@ -24,6 +24,6 @@ pub use operand::{Operand, Role};
 pub use outcome::Outcome;
 pub use param::{Kind, Param, Scalar, Value};
 pub use pattern::{Axis, Pattern, Pool};
-pub use recipe::{Aim, Expected, Fill, Recipe, Request, Sample, WrongElement};
+pub use recipe::{Aim, Expected, Fill, Fills, Recipe, Sample, WrongElement};
 pub use registry::{all_ops, find_dtype, find_op, register_op};
 pub use suggest::unknown;

@@ -7,7 +7,7 @@ use crate::case::{Case, CaseError};
 use crate::contract::Contract;
 use crate::operand::Operand;
 use crate::param::Param;
-use crate::recipe::{Fill, Recipe, Request, WrongElement};
+use crate::recipe::Fills;
 
 /// The categories of the built-in sweeps. Selecting one also runs those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -59,16 +59,8 @@ pub trait Op: Send + Sync {
     /// The formula: reads the inputs among `buffers` and writes the outputs.
     fn evaluate(&self, case: &Case, arithmetic: &dyn Arithmetic, buffers: &mut [Buffer]);
 
-    /// The fills that apply, most revealing first. The first one finds structural faults.
-    fn fills(&self, case: &Case, contract: &Contract) -> Vec<Fill>;
-
-    /// Data and expected results for one of [`Op::fills`], or for [`Fill::RANDOM`].
-    fn recipe(&self, request: Request) -> Recipe;
-
-    /// A mistake that would give exactly these wrong elements, if the evidence singles one out.
-    fn explain(&self, _case: &Case, _evidence: &[WrongElement]) -> Option<String> {
-        None
-    }
+    /// The test data of a case, whose operands are given, for a kernel that keeps `contract`.
+    fn fills(&self, case: &Case, operands: &[Operand], contract: &Contract) -> Box<dyn Fills>;
 
     /// The cases that `tier` adds to the tiers before it.
     fn sweep(&self, tier: Tier, dtype: DType) -> Vec<Case>;

@@ -2,9 +2,6 @@
 
 use kernelproof_numerics::Stream;
 
-use crate::case::Case;
-use crate::contract::Contract;
-use crate::operand::Operand;
 use crate::param::Scalar;
 use crate::pattern::{Pattern, Pool};
 
@@ -19,6 +16,8 @@ pub enum Aim {
     Range,
     /// Leaving NaN in a kernel's scratch space for the next call. Not a checked call.
     Soiling,
+    /// What right kernels may lack by design. It is a structural fault only if this control passes.
+    Inconsistency { control: &'static Fill },
 }
 
 /// A family of test data.
@@ -37,14 +36,18 @@ impl Fill {
     }
 }
 
-/// All that a recipe may depend on.
-#[derive(Debug)]
-pub struct Request<'a> {
-    pub case: &'a Case,
-    pub operands: &'a [Operand],
-    pub contract: &'a Contract,
-    pub fill: Fill,
-    pub random: Stream,
+/// The test data of one case.
+pub trait Fills {
+    /// The fills that apply, most revealing first. The first one finds structural faults.
+    fn list(&self) -> Vec<Fill>;
+
+    /// Data and expected results for a listed fill, or for [`Fill::RANDOM`].
+    fn recipe(&self, fill: Fill, random: Stream) -> Recipe;
+
+    /// A mistake that would give exactly these wrong elements, if the evidence singles one out.
+    fn explain(&self, _evidence: &[WrongElement]) -> Option<String> {
+        None
+    }
 }
 
 /// The values that an output may hold.
@@ -66,8 +69,8 @@ pub struct Sample {
     pub offset: usize,
     pub value: f64,
     pub residual: f64,
-    /// The typical error of a right kernel, at most.
-    pub deviation: f64,
+    /// The mean square error of a right kernel, at most.
+    pub variance: f64,
 }
 
 #[derive(Clone, Debug)]

@@ -117,7 +117,8 @@ impl Group {
             line("all have", &traits);
         }
         if !output.is_empty() {
-            let lines: Vec<&str> = output.lines().collect();
+            let mut lines: Vec<&str> = output.lines().collect();
+            lines.dedup();
             line("printed", &lines[lines.len().saturating_sub(MAX_OUTPUT_LINES)..].join("\n"));
         }
         line("repeat", repeat);

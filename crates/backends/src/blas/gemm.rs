@@ -8,7 +8,7 @@ use std::ffi::c_void;
 use std::mem::transmute;
 
 use kernelproof_numerics::DType::{self, Bf16, C64, C128, F16, F32, F64};
-use kernelproof_ops::{Algorithm, Batching, Case, GemmShape, Pool, Scalar};
+use kernelproof_ops::{Algorithm, Batching, Case, GemmShape, Outcome, Pool, Scalar};
 
 use super::library::Library;
 use crate::backend::{Call, Variant};
@@ -106,11 +106,16 @@ impl Prepared {
             }
             return Ok(Self { shape, scalar_type, scalars, entries, three_m });
         }
-        Err(Fault::unsupported(if missing.is_empty() {
-            format!("BLAS has no gemm from {a} to {c} with {} sums", shape.compute)
+        if missing.is_empty() {
+            let detail = format!("BLAS has no gemm from {a} and {b} to {c} with {} sums", shape.compute);
+            return Err(Fault::new(Outcome::Unsupported, "BLAS has no gemm for these types", detail));
+        }
+        let symptom = if form.is_empty() {
+            format!("the library has no {a} gemm")
         } else {
-            format!("the library has no {}", missing.join(" or "))
-        }))
+            "the library lacks this batched form".into()
+        };
+        Err(Fault::new(Outcome::Unsupported, symptom, format!("the library has no {}", missing.join(" or "))))
     }
 
     pub fn variant(&self, case: &Case) -> Variant {

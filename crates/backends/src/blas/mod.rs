@@ -22,6 +22,8 @@ pub const FAMILY: Family = Family {
         Setting { name: "int", help: "bits in the library's integers, where it does not say", values: &["32", "64"] },
         Setting { name: "algorithm", help: "`3m` tests the gemm3m routines", values: &["direct", "3m"] },
     ],
+    // Idle threads that spin would take the cores of the other workers.
+    environment: &[("OPENBLAS_THREAD_TIMEOUT", "4"), ("OMP_WAIT_POLICY", "passive")],
     target: path_target,
     open,
     discover: discover::installed,

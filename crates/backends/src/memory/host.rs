@@ -43,6 +43,8 @@ pub struct HostMemory {
     arenas: Vec<Option<Arena>>,
     /// Where each staged operand starts in its arena, in bytes.
     starts: Vec<usize>,
+    /// A copy of each small input with its margins, which is quicker to compare than its pattern.
+    copies: Vec<Vec<u8>>,
     findings: Vec<Findings>,
 }
 
@@ -69,13 +71,21 @@ impl HostMemory {
 impl Memory for HostMemory {
     fn stage(&mut self, scene: &Scene, placement: Placement) -> Result<Vec<usize>, Fault> {
         self.starts.clear();
+        self.copies.resize_with(scene.operands.len(), Vec::new);
         let mut addresses = Vec::with_capacity(scene.operands.len());
         for (index, (operand, pattern)) in scene.operands.iter().zip(&scene.recipe.before).enumerate() {
+            let mut copy = std::mem::take(&mut self.copies[index]);
             let arena = self.arena_for(index, operand)?;
             let start = placement.start(arena.capacity(), index, operand, scene.contract);
-            with_element!(operand.dtype, E, L => Placed::<E>::new(operand, arena.bytes(), start).expand(pattern));
+            with_element!(operand.dtype, E, L => {
+                let mut placed = Placed::<E>::new(operand, arena.bytes(), start);
+                placed.expand(pattern);
+                copy.clear();
+                copy.extend_from_slice(placed.small_region().filter(|_| !operand.is_output()).unwrap_or_default());
+            });
             addresses.push(arena.watch(index, start));
             self.starts.push(start);
+            self.copies[index] = copy;
         }
         Ok(addresses)
     }
@@ -90,8 +100,9 @@ impl Memory for HostMemory {
             let pattern = &scene.recipe.before[index];
             with_element!(operand.dtype, E, L => {
                 let placed = Placed::<E>::new(operand, arena.bytes(), self.starts[index]);
-                let changed = placed.first_change(pattern).map(|offset| Violation { operand: index, offset, write: true });
-                findings.violation = findings.violation.or(changed);
+                if findings.violation.is_none() && (operand.is_output() || placed.small_region() != Some(&self.copies[index])) {
+                    findings.violation = placed.first_change(pattern).map(|offset| Violation { operand: index, offset, write: true });
+                }
                 if let Some(expected) = &scene.recipe.after[index] {
                     placed.compare::<L>(index, expected, &mut findings);
                 }
@@ -100,10 +111,12 @@ impl Memory for HostMemory {
                 }
             });
         }
-        for sample in &scene.recipe.samples {
-            let arena = self.arenas[sample.operand].as_mut().expect("the operand was staged");
-            let format = scene.operands[sample.operand].dtype.format();
-            findings.samples.push(format.bits_at(&arena.bytes()[self.starts[sample.operand]..], sample.offset));
+        for samples in scene.recipe.samples.chunk_by(|one, next| one.operand == next.operand) {
+            let operand = samples[0].operand;
+            let stored =
+                &self.arenas[operand].as_mut().expect("the operand was staged").bytes()[self.starts[operand]..];
+            let lanes = samples.iter().map(|sample| sample.offset);
+            findings.samples.extend(scene.operands[operand].dtype.format().decode_at(stored, lanes));
         }
         self.findings.push(findings);
         Ok(())

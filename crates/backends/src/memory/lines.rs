@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
-use kernelproof_numerics::{Lane, vectorised};
-use kernelproof_ops::{Axis, Expected, Operand, Pattern, Pool};
+use kernelproof_numerics::{Lane, vectorised, with_lane};
+use kernelproof_ops::{Axis, Expected, Operand, Pattern};
 
 use super::layout::{MARGIN, poisoned_ends};
 use super::order::Order;
@@ -12,6 +12,8 @@ use super::{Findings, Mismatch};
 
 /// Elements compared at a time.
 const CHUNK: usize = 512;
+/// No gap within a region of this size is long enough to be left partly unpoisoned.
+const SMALL_BYTES: usize = 64 << 10;
 
 /// An operand in its arena. `E` holds one element.
 pub struct Placed<'a, E> {
@@ -30,6 +32,7 @@ struct Lines {
     /// The axis along a line, if any has stride one.
     inner: Option<usize>,
     len: usize,
+    has_gaps: bool,
 }
 
 impl Lines {
@@ -37,7 +40,9 @@ impl Lines {
         let mut axes = operand.axes_in_memory_order();
         let inner = axes.pop_if(|axis| operand.strides[*axis] == 1);
         let len = if operand.is_empty() { 0 } else { inner.map_or(1, |axis| operand.shape[axis]) };
+        let elements: usize = axes.iter().map(|&axis| operand.shape[axis]).product();
         Self {
+            has_gaps: len * elements * operand.dtype.bytes() < operand.span_bytes(),
             outer: axes.into_iter().map(|axis| (axis, operand.shape[axis], operand.strides[axis])).collect(),
             inner,
             len,
@@ -46,6 +51,17 @@ impl Lines {
 
     fn inner_axis<'a>(&self, pattern: &'a Pattern) -> &'a Axis {
         self.inner.map_or(&Axis::CONSTANT, |axis| &pattern.axes[axis])
+    }
+
+    /// A short cycle along a short line as a table, which beats several tiny copies.
+    fn listed(&self, axis: &Axis) -> Option<Axis> {
+        match *axis {
+            Axis::Cycle { period, step } if period > 1 && period < self.len && self.len <= 64 => {
+                let mut offsets = (0..period as u32).map(|position| position * step as u32).cycle();
+                Some(Axis::Table((0..self.len).map(|_| offsets.next().unwrap_or_default()).collect()))
+            }
+            _ => None,
+        }
     }
 
     /// Visits each line in order of address, with its offset and its place in the pattern's pool.
@@ -68,8 +84,12 @@ impl Lines {
                 base += pattern.axes[axis].offset(rest % size);
                 rest /= size;
             }
+            // Counting the phase saves a division for each line.
+            let period = if let Axis::Cycle { period, .. } = *along { period } else { size };
+            let mut phase = 0;
             for position in 0..size {
-                visit(offset + position * stride, base + along.offset(position));
+                visit(offset + position * stride, base + along.offset(phase));
+                phase = if phase + 1 == period { 0 } else { phase + 1 };
             }
         }
     }
@@ -80,15 +100,23 @@ impl Lines {
 fn gather<E: Copy>(pool: &[E], axis: &Axis, first: usize, line: &mut [E]) {
     match *axis {
         Axis::Table(ref offsets) => {
-            line.iter_mut().zip(&offsets[first..]).for_each(|(element, &offset)| *element = pool[offset as usize])
+            for (element, &offset) in line.iter_mut().zip(&offsets[first..]) {
+                *element = pool[offset as usize];
+            }
         }
         Axis::Cycle { period: 1, .. } => line.fill(pool[0]),
         Axis::Cycle { period, step: 1 } => {
-            let (mut rest, mut phase) = (line, axis.offset(first));
-            while !rest.is_empty() {
-                let (run, after) = rest.split_at_mut(rest.len().min(period - phase));
-                run.copy_from_slice(&pool[phase..][..run.len()]);
-                (rest, phase) = (after, 0);
+            let phase = axis.offset(first);
+            let head = line.len().min(period - phase);
+            line[..head].copy_from_slice(&pool[phase..][..head]);
+            let mut done = line.len().min(period);
+            if done > head {
+                line[head..done].copy_from_slice(&pool[..done - head]);
+            }
+            while done < line.len() {
+                let more = done.min(line.len() - done);
+                line.copy_within(..more, done);
+                done += more;
             }
         }
         Axis::Cycle { .. } => {
@@ -126,7 +154,10 @@ fn mix(lane: usize, bits: u64) -> u64 {
 
 impl<'a, E: Pod + PartialEq> Placed<'a, E> {
     pub fn new(operand: &'a Operand, arena: &'a mut [u8], start_byte: usize) -> Self {
-        let poison = cast_slice(Pool::poison(operand.dtype, 1).bytes())[0];
+        let (format, mut poison) = (operand.dtype.format(), E::zeroed());
+        for lane in bytemuck::bytes_of_mut(&mut poison).chunks_mut(format.bytes()) {
+            with_lane!(format.bytes(), L => lane.copy_from_slice(bytemuck::bytes_of(&L::from_bits(format.poison_bits()))));
+        }
         Self {
             operand,
             arena: cast_slice_mut(arena),
@@ -148,36 +179,60 @@ impl<'a, E: Pod + PartialEq> Placed<'a, E> {
         let margin = MARGIN / size_of::<E>();
         visit(start.saturating_sub(margin)..start);
         let mut end = start;
-        lines.for_each(
-            pattern,
-            #[inline(always)]
-            |offset, _| {
-                let line = start + offset;
-                if line > end {
+        if lines.has_gaps {
+            lines.for_each(
+                pattern,
+                #[inline(always)]
+                |offset, _| {
+                    let line = start + offset;
                     let (head, tail) = poisoned_ends(line - end, size_of::<E>());
                     visit(end..end + head);
-                    visit(line - tail..line);
-                }
-                end = line + lines.len;
-            },
-        );
+                    if tail > 0 {
+                        visit(line - tail..line);
+                    }
+                    end = line + lines.len;
+                },
+            );
+        } else {
+            end += lines.outer.iter().fold(lines.len, |elements, outer| elements * outer.1);
+        }
         visit(end..arena_len.min(end + margin));
     }
 
-    pub fn expand(self, pattern: &Pattern) {
-        let Self { arena, start, lines, poison, .. } = self;
-        let (pool, axis) = (cast_slice(pattern.pool.bytes()), lines.inner_axis(pattern));
+    /// The operand with its margins, if that is small enough to copy and compare in one piece.
+    pub fn small_region(&self) -> Option<&[u8]> {
+        let margin = MARGIN / size_of::<E>();
+        let end = (self.start + self.operand.span_bytes() / size_of::<E>() + margin).min(self.arena.len());
+        let region = cast_slice(&self.arena[self.start.saturating_sub(margin)..end]);
+        (region.len() <= SMALL_BYTES).then_some(region)
+    }
+
+    pub fn expand(&mut self, pattern: &Pattern) {
+        let small = self.small_region().map(<[u8]>::len);
+        let Self { ref mut arena, start, ref lines, poison, .. } = *self;
+        let (pool, axis) = (cast_slice::<u8, E>(pattern.pool.bytes()), lines.inner_axis(pattern));
         vectorised(
             #[inline(always)]
             || {
-                Self::for_each_gap(
-                    &lines,
-                    pattern,
-                    start,
-                    arena.len(),
-                    #[inline(always)]
-                    |gap| arena[gap].fill(poison),
-                );
+                let is_poison = pool == [poison];
+                match small {
+                    Some(bytes) if is_poison || lines.has_gaps => {
+                        arena[start.saturating_sub(MARGIN / size_of::<E>())..][..bytes / size_of::<E>()].fill(poison);
+                        if is_poison {
+                            return;
+                        }
+                    }
+                    _ => Self::for_each_gap(
+                        lines,
+                        pattern,
+                        start,
+                        arena.len(),
+                        #[inline(always)]
+                        |gap| arena[gap].fill(poison),
+                    ),
+                }
+                let listed = lines.listed(axis);
+                let axis = listed.as_ref().unwrap_or(axis);
                 lines.for_each(
                     pattern,
                     #[inline(always)]
@@ -260,8 +315,9 @@ impl<'a, E: Pod + PartialEq> Placed<'a, E> {
                                 None => low,
                             };
                             let actual = &arena[start + offset + first..][..low.len()];
-                            if !(highs.is_none() && same_bytes(actual, low))
-                                && !order.admits_all(cast_slice(low), cast_slice(high), cast_slice(actual))
+                            let [low_lanes, high_lanes, lanes] = [low, high, actual].map(cast_slice::<E, L>);
+                            if !order.surely_admits(low_lanes, high_lanes, lanes)
+                                && !order.admits_all(low_lanes, high_lanes, lanes)
                             {
                                 self.record(index, offset + first, &order, [low, high, actual], findings);
                             }

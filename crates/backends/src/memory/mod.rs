@@ -52,8 +52,8 @@ pub struct Findings {
     pub examples: Vec<Mismatch>,
     /// The first and last wrong index along each axis of the first example's operand.
     pub extent: Vec<[usize; 2]>,
-    /// The bits at each of the recipe's samples.
-    pub samples: Vec<u64>,
+    /// The value at each of the recipe's samples.
+    pub samples: Vec<f64>,
     /// Equal for equal output bits, on every kind of memory.
     pub digest: u64,
 }

@@ -1,10 +1,12 @@
 //! Comparing stored lanes with the ranges of an [`Expected`](kernelproof_ops::Expected).
 
-use kernelproof_numerics::{Format, Lane, Specials};
+use bytemuck::cast_slice;
+use kernelproof_numerics::{Float, Format, Lane, Specials};
 
 /// Maps a format's bit patterns onto the circle of unsigned integers, in the order of their values.
 #[derive(Clone, Copy, Debug)]
 pub struct Order<L> {
+    format: Format,
     /// Zero for integers, which are in order as they are.
     pub sign: L,
     pub magnitude: L,
@@ -21,6 +23,7 @@ impl<L: Lane> Order<L> {
         let odd_nan =
             format.float().filter(|float| float.specials == Specials::NegativeZeroIsNan).map(|_| L::from_bits(sign));
         Self {
+            format,
             sign: L::from_bits(sign),
             magnitude: L::from_bits(!sign),
             max_ordered: L::from_bits(max_ordered),
@@ -44,9 +47,64 @@ impl<L: Lane> Order<L> {
 
     #[inline(always)]
     pub fn admits_all(&self, low: &[L], high: &[L], actual: &[L]) -> bool {
-        low.iter()
-            .zip(high)
-            .zip(actual)
-            .fold(true, |all, ((&low, &high), &actual)| all & self.admits(low, high, actual))
+        all_lanes(
+            low,
+            high,
+            actual,
+            #[inline(always)]
+            |low, high, actual| self.admits(low, high, actual),
+        )
     }
+
+    /// A quicker test that needs no keys. It may say no where [`Order::admits_all`] says yes.
+    #[inline(always)]
+    pub fn surely_admits(&self, low: &[L], high: &[L], actual: &[L]) -> bool {
+        match self.format {
+            Format::Float(Float::F32) => {
+                all_lanes::<f32>(cast_slice(low), cast_slice(high), cast_slice(actual), within)
+            }
+            Format::Float(Float::F64) => {
+                all_lanes::<f64>(cast_slice(low), cast_slice(high), cast_slice(actual), within)
+            }
+            _ => all_lanes(
+                low,
+                high,
+                actual,
+                #[inline(always)]
+                |low, _, actual| low == actual,
+            ),
+        }
+    }
+}
+
+#[inline(always)]
+fn within<T: PartialOrd>(low: T, high: T, actual: T) -> bool {
+    (low <= actual) & (actual <= high)
+}
+
+/// Whether `test` holds for every lane. Blocks of fixed size, the last overlapping, suit short lines.
+#[inline(always)]
+fn all_lanes<T: Copy>(low: &[T], high: &[T], actual: &[T], test: impl Fn(T, T, T) -> bool) -> bool {
+    let (len, block) = (actual.len(), if size_of::<T>() < 4 { 16 } else { 8 });
+    if !(block..16 * block).contains(&len) {
+        return all_in(low, high, actual, &test);
+    }
+    let (mut all, mut start) = (true, 0);
+    while start < len {
+        start = start.min(len - block);
+        all &= all_in(&low[start..][..block], &high[start..][..block], &actual[start..][..block], &test);
+        start += block;
+    }
+    all
+}
+
+/// A plain loop, since `fold` may not be inlined and would then lose the vector instructions.
+#[inline(always)]
+fn all_in<T: Copy>(low: &[T], high: &[T], actual: &[T], test: &impl Fn(T, T, T) -> bool) -> bool {
+    let (low, high) = (&low[..actual.len()], &high[..actual.len()]);
+    let mut failed = 0u32;
+    for lane in 0..actual.len() {
+        failed |= u32::from(!test(low[lane], high[lane], actual[lane]));
+    }
+    failed == 0
 }

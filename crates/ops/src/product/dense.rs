@@ -2,26 +2,11 @@
 
 use kernelproof_numerics::{Arithmetic, Double, Format, Oracle, Stream, Values, pow2};
 
-use super::draft::{Canvas, Draft, period};
+use super::Lanes;
+use super::draft::{Canvas, Draft};
+use super::fills::{FULL_RANGE, SAME_SIGN, ZEROS};
 use super::limits::magnitude;
-use super::{FULL_RANGE, Lanes, SAME_SIGN, ZEROS};
 use crate::recipe::{Fill, Recipe};
-
-const PRIMES: &[usize] = &[3, 5, 7, 11, 13, 17, 19, 23, 29, 37, 47, 59, 71, 89, 101, 131, 137, 139, 263, 269, 271];
-pub const MAX_PERIOD: usize = PRIMES[PRIMES.len() - 1];
-
-/// Shortens the periods so that there are just enough distinct results for a root mean square.
-fn shorten_periods(canvas: &mut Canvas) {
-    let matrices: usize = canvas.batch_periods.iter().product();
-    let wanted = Recipe::MIN_SAMPLES.div_ceil(matrices);
-    let [rows, cols] = canvas.product.outer;
-    let mut at_least = |size: usize, least: usize| {
-        let first = PRIMES.partition_point(|&prime| prime < least);
-        period(size, &PRIMES[first..first + 2], &mut canvas.random)
-    };
-    let row_period = at_least(rows, wanted.isqrt().max(wanted.div_ceil(cols)));
-    canvas.periods = [row_period, at_least(cols, wanted.div_ceil(row_period))];
-}
 
 /// Draws both factors, if they take part. `draw` gets the side that it draws for.
 fn draw_factors(canvas: &mut Canvas, draw: impl Fn(usize, &mut Stream) -> f64) -> Draft {
@@ -56,8 +41,7 @@ fn narrow(x: f64, bits: u32, min_normal: f64) -> f64 {
 
 /// The rounding probe: normal data, which shows how the accumulator rounds.
 pub fn probe(mut canvas: Canvas) -> Recipe {
-    shorten_periods(&mut canvas);
-    let (product, limits) = (canvas.product, canvas.limits.clone());
+    let (product, limits) = (canvas.product, canvas.limits);
     let least = limits.inputs.map(|format| format.min_normal());
     let mut draft =
         draw_factors(&mut canvas, |side, random| narrow(random.normal(), limits.input_bits[side], least[side]));
@@ -69,7 +53,7 @@ pub fn probe(mut canvas: Canvas) -> Recipe {
     finish(canvas, draft, &Oracle(limits.accumulator), |lanes| {
         // 3M forms (a+a')(b+b') and two plain products, and each part of the result draws on all
         // three. Their magnitudes add up to at most twice those of both parts' own terms.
-        if let (true, [re, im]) = (limits.growth > 2.0, &mut lanes[..]) {
+        if let (true, [re, im]) = (limits.three_m, &mut lanes[..]) {
             re.bound.iter_mut().zip(&im.bound).for_each(|(own, other)| *own = 3.0 * (*own + other));
             re.variance.iter_mut().zip(&im.variance).for_each(|(own, other)| *own = 4.0 * (*own + other));
             im.bound.clone_from(&re.bound);
@@ -78,9 +62,23 @@ pub fn probe(mut canvas: Canvas) -> Recipe {
     })
 }
 
+/// Ones, with infinity in the last term alone or in all the others. Every result is infinite.
+///
+/// Compensated and split sums turn any infinity into NaN, and so fail both ways. A kernel that
+/// fails only on the last term multiplies that term by its own zero padding.
+pub fn infinities(mut canvas: Canvas, in_last_term: bool) -> Recipe {
+    let product = canvas.product;
+    let mut draft = Draft::default();
+    for side in 0..2 {
+        let offsets = (1..=product.depth).map(|term| u32::from((term == product.depth) == in_last_term)).collect();
+        draft.factors[side] = canvas.factor(side, offsets, 2, |values, _, _| values.extend([1.0, f64::INFINITY]));
+    }
+    draft.old = canvas.old(|random| random.signed(8));
+    canvas.finish(draft, |_, _, _| vec![Values { value: vec![f64::INFINITY * product.alpha.re], ..Values::default() }])
+}
+
 /// Integer products are exact in any order, so any data will do whose sums fit the result.
 pub fn integers(mut canvas: Canvas, fill: Fill) -> Recipe {
-    shorten_periods(&mut canvas);
     let product = canvas.product;
     let formats = product.factors.each_ref().map(|part| part.dtype.format());
     let half = product.out.dtype.format().max() / 2.0;
@@ -111,7 +109,6 @@ pub fn integers(mut canvas: Canvas, fill: Fill) -> Recipe {
 
 /// Normal data (uniform for integers) in which no row or column repeats, with no expected result.
 pub fn random(mut canvas: Canvas) -> Recipe {
-    canvas.periods = canvas.product.outer;
     let product = canvas.product;
     let draw = |format: Format, random: &mut Stream| match format {
         Format::Float(_) => random.normal(),

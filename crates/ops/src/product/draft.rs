@@ -1,18 +1,14 @@
 //! From a fill's numbers to a [`Recipe`].
-//!
-//! Rows, columns and batch entries repeat with prime periods, redrawn for each call. So the answer
-//! is worked out once for each distinct element, and still every element is compared.
 
 use std::sync::Arc;
 
-use kernelproof_numerics::{Float, Matrix, Stream, Values, pow2};
+use kernelproof_numerics::{Float, Matrix, Stream, Values};
 
 use super::limits::Limits;
-use super::{Dimension, Lanes, OUTER, Part, Product, indices};
+use super::table::Table;
+use super::{Dimension, Lanes, OUTER, Part, Product, indices, periods};
 use crate::pattern::{Axis, Pattern, Pool};
-use crate::recipe::{Expected, Recipe, Request, Sample};
-
-pub const MAX_BATCH_PERIOD: usize = 61;
+use crate::recipe::{Expected, Fill, Recipe, Sample};
 
 /// A factor's numbers. In each distinct matrix, the entry at `outer` and `term` is
 /// `block[offsets[term] + outer]`, so a term's entries are a window on a sequence.
@@ -63,27 +59,17 @@ pub struct Draft {
 /// What one recipe is drawn on.
 pub struct Canvas<'a> {
     pub product: &'a Product,
-    pub limits: Limits,
+    pub limits: &'a Limits,
     pub random: Stream,
     /// The number of distinct rows and of distinct columns.
     pub periods: [usize; 2],
     pub batch_periods: Vec<usize>,
 }
 
-/// `size` itself if it is at most the last of `primes`, or else one of them.
-pub fn period(size: usize, primes: &[usize], random: &mut Stream) -> usize {
-    if size <= primes[primes.len() - 1] { size.max(1) } else { random.pick(primes) }
-}
-
 impl<'a> Canvas<'a> {
-    pub fn new(product: &'a Product, Request { contract, mut random, .. }: Request) -> Self {
-        let periods = product.outer.map(|size| period(size, &[251, 257, 263, 269, 271, 277, 281, 283], &mut random));
-        let batch_periods = product
-            .batch
-            .iter()
-            .map(|&size| period(size, &[41, 43, 47, 53, 59, MAX_BATCH_PERIOD], &mut random))
-            .collect();
-        Self { product, limits: Limits::new(product, contract), random, periods, batch_periods }
+    pub fn new(product: &'a Product, limits: &'a Limits, fill: Fill, mut random: Stream) -> Self {
+        let (periods, batch_periods) = periods::draw(product, fill, &mut random);
+        Self { product, limits, random, periods, batch_periods }
     }
 
     /// For each batch axis, how far one step moves among `part`'s distinct matrices; and their number.
@@ -202,16 +188,16 @@ impl<'a> Canvas<'a> {
                 steps.each_ref().map(|steps| steps.iter().zip(&batch).map(|(step, position)| step * position).sum());
             for (lane, values) in answer(&draft, matrices, &old).into_iter().enumerate() {
                 self.add_samples(&batch, lane, &values, &mut samples);
-                table.add(lane, values, &self.limits);
+                table.add(lane, values, self.limits);
             }
         }
         if samples.len() < Recipe::MIN_SAMPLES {
             samples.clear();
         }
-        let zero_score: f64 = samples.iter().map(|sample| (sample.value / sample.deviation).powi(2)).sum();
+        let zero_score = || samples.iter().map(|sample| sample.value.powi(2) / sample.variance).sum::<f64>();
         let conclusive = table.high[0].is_empty()
             || table.excludes_zero
-            || zero_score > Recipe::MAX_RMS.powi(2) * samples.len() as f64;
+            || zero_score() > Recipe::MAX_RMS.powi(2) * samples.len() as f64;
         let low =
             Pattern { pool: Pool::encode(product.out.dtype, &table.low), axes: self.result_axes(rows * cols, cols) };
         let high = (!table.high[0].is_empty()).then(|| Pool::encode(product.out.dtype, &table.high));
@@ -230,7 +216,7 @@ impl<'a> Canvas<'a> {
         if values.variance.is_empty() {
             return;
         }
-        let (product, limits) = (self.product, &self.limits);
+        let (product, limits) = (self.product, self.limits);
         // Half come from the last repeat, where a kernel's edge code runs.
         let [row_offsets, col_offsets] = [0, 1].map(|side| {
             let (period, stride) = (self.periods[side], product.out.stride(OUTER[side]));
@@ -241,71 +227,18 @@ impl<'a> Canvas<'a> {
             };
             (0..period).map(offset).collect::<Vec<_>>()
         });
+        samples.reserve(values.value.len());
         let start = product.out.batch_offset(batch);
         let offsets = row_offsets.iter().flat_map(|row| col_offsets.iter().map(move |col| start + row + col));
         let ((least, most), output) = (limits.result_range(), Float { precision: limits.output_bits, ..limits.output });
         for (position, offset) in offsets.enumerate() {
             let (value, bound) = (values.value[position], values.bound[position]);
             let flushed = if limits.flushes && value.abs() - bound < least { least * least } else { 0.0 };
-            let deviation = (values.variance[position] + output.ulp(value).powi(2) / 12.0 + flushed).sqrt();
-            if deviation.is_finite() && value.abs() + bound < most {
+            let variance = values.variance[position] + output.ulp(value).powi(2) * (1.0 / 12.0) + flushed;
+            if variance.is_normal() && value.abs() + bound < most {
                 let (offset, residual) = (offset * product.lanes() + lane, values.residual[position]);
-                samples.push(Sample { operand: product.out.operand, offset, value, residual, deviation });
+                samples.push(Sample { operand: product.out.operand, offset, value, residual, variance });
             }
-        }
-    }
-}
-
-/// The ends of the allowed range of each distinct result, before rounding to the output format.
-struct Table {
-    low: Lanes<Vec<f64>>,
-    high: Lanes<Vec<f64>>,
-    excludes_zero: bool,
-}
-
-impl Table {
-    fn new(lanes: usize) -> Self {
-        Self { low: vec![Vec::new(); lanes], high: vec![Vec::new(); lanes], excludes_zero: false }
-    }
-
-    fn add(&mut self, lane: usize, values: Values, limits: &Limits) {
-        let (low, high) = (&mut self.low[lane], &mut self.high[lane]);
-        let narrowed = limits.output_bits < limits.output.precision;
-        if values.bound.is_empty() && !narrowed {
-            if low.is_empty() {
-                *low = values.value
-            } else {
-                low.extend(values.value)
-            }
-            return;
-        }
-        let output_roundoff = if narrowed { pow2(-(limits.output_bits as i32)) } else { 0.0 };
-        let (least, most) = (limits.result_range().0, limits.output.max());
-        let flushed_below = if limits.flushes { least } else { 0.0 };
-        low.reserve(values.value.len());
-        high.reserve(values.value.len());
-        for (position, &value) in values.value.iter().enumerate() {
-            let residual = values.residual.get(position).copied().unwrap_or(0.0);
-            let bound = values.bound.get(position).copied().unwrap_or(0.0);
-            let bound = bound + output_roundoff * (value.abs() + bound);
-            let (from, to) = (value + (residual - bound), value + (residual + bound));
-            let ends = if value.abs() + bound <= most {
-                // An end that may be flushed reaches zero.
-                let from = if from > 0.0 && from < flushed_below { 0.0 } else { from };
-                let to = if to < 0.0 && to > -flushed_below { 0.0 } else { to };
-                self.excludes_zero |= from > 0.0 || to < 0.0;
-                (from, to)
-            } else if value.is_nan() {
-                (value, value)
-            } else if value.is_infinite() {
-                // Compensated and split sums subtract an infinity from itself, so NaN is right too.
-                if value > 0.0 { (value, f64::NAN) } else { (f64::NAN, value) }
-            } else {
-                // Overflow may give infinity, NaN or the largest number.
-                (if limits.output.has_infinity() { f64::NEG_INFINITY } else { -most }, f64::NAN)
-            };
-            low.push(ends.0);
-            high.push(ends.1);
         }
     }
 }

@@ -32,6 +32,7 @@ pub struct Limits {
     pub output: Float,
     pub output_bits: u32,
     pub flushes: bool,
+    pub three_m: bool,
     /// How far a sum of n products can exceed n times the largest product of two parts: twice if
     /// complex. 3M multiplies sums of two parts (4 times) and then adds such results (twice more).
     pub growth: f64,
@@ -71,6 +72,7 @@ impl Limits {
                 .float()
                 .map_or(53, |format| format.precision.min(contract.output_bits)),
             flushes: contract.flushes_subnormals,
+            three_m,
             growth: if three_m { 8.0 } else { product.lanes() as f64 },
             alpha,
             beta: if beta > 0.0 { beta } else { alpha },

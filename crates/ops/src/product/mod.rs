@@ -3,10 +3,13 @@
 mod dense;
 mod draft;
 mod explain;
+mod fills;
 mod limits;
+mod periods;
 mod planted;
 mod selector;
 mod sweep;
+mod table;
 pub mod types;
 
 use kernelproof_numerics::{Addend, Arithmetic, DType, Matrix, ScaledProduct, Values};
@@ -14,27 +17,12 @@ use kernelproof_numerics::{Addend, Arithmetic, DType, Matrix, ScaledProduct, Val
 pub use sweep::{Sizes, sizes, thinning};
 
 use crate::buffer::Buffer;
-use crate::contract::{Algorithm, Contract};
+use crate::contract::Contract;
 use crate::operand::Operand;
 use crate::param::Scalar;
-use crate::recipe::{Aim, Fill, Recipe, Request};
-use draft::Canvas;
+use crate::recipe::Fills;
+use fills::ProductFills;
 use limits::Limits;
-
-const SMALL: Fill = Fill::new("small", Aim::Structure);
-const ZEROS: Fill = Fill::new("zeros", Aim::Structure);
-const SPECIAL: Fill = Fill::new("special", Aim::Structure);
-const WIDE: [Fill; 2] = [Fill::new("wide", Aim::Precision), Fill::new("wide-t", Aim::Precision)];
-const SELECTOR: [Fill; 2] = [Fill::new("selector", Aim::Precision), Fill::new("selector-t", Aim::Precision)];
-const SPIKE: Fill = Fill::new("spike", Aim::Precision);
-const ROUND: Fill = Fill::new("round", Aim::Precision);
-const TIE: Fill = Fill::new("tie", Aim::Precision);
-const PROBE: Fill = Fill::new("probe", Aim::Precision);
-const RANGE: Fill = Fill::new("range", Aim::Range);
-const SUBNORMAL: Fill = Fill::new("subnormal", Aim::Precision);
-const FULL_RANGE: Fill = Fill::new("full-range", Aim::Precision);
-const SAME_SIGN: Fill = Fill::new("same-sign", Aim::Precision);
-const ALL_NAN: Fill = Fill::new("all-nan", Aim::Soiling);
 
 /// What an operand's axis stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -154,6 +142,12 @@ impl Product {
         self.beta != Scalar::ZERO
     }
 
+    /// Conversions to 8 bits may saturate, and complex infinities have no agreed products.
+    fn holds_infinity(&self) -> bool {
+        let holds = |part: &Part| part.dtype.format().float().is_some_and(|format| format.has_infinity());
+        self.lanes() == 1 && self.out.dtype.bytes() > 1 && self.factors.iter().all(holds)
+    }
+
     /// The formula, for `len` results. Each factor has one row for each term of the sum.
     fn formula(
         &self,
@@ -186,99 +180,36 @@ impl Product {
             return;
         }
         let [rows, cols] = self.outer;
-        let [row_stride, col_stride] = OUTER.map(|dimension| self.out.stride(dimension));
+        let lanes_if = |used: bool| 0..if used { self.lanes() } else { 0 };
+        let result_axes = [0, 1].map(|side| (self.outer[side], self.out.stride(OUTER[side])));
         for batch in indices(&self.batch) {
-            let read = |part: &Part, (slow, lines): (Dimension, usize), (fast, len): (Dimension, usize), lane| {
-                let (start, slow, fast) = (part.batch_offset(&batch), part.stride(slow), part.stride(fast));
-                let mut values = vec![0.0; lines * len];
-                for (line, values) in values.chunks_mut(len).enumerate() {
-                    buffers[part.operand].read(start + line * slow, fast, lane, values);
-                }
-                if part.conjugate && lane == 1 {
-                    values.iter_mut().for_each(|value| *value = -*value);
-                }
-                values
-            };
-            let lanes_if = |used: bool| 0..if used { self.lanes() } else { 0 };
             let [left, right] = [0, 1].map(|side| {
-                let outer = (OUTER[side], self.outer[side]);
-                let matrix = |lane| {
-                    Matrix::new(
-                        self.depth,
-                        outer.1,
-                        read(&self.factors[side], (Dimension::Depth, self.depth), outer, lane),
-                    )
+                let part = &self.factors[side];
+                let axes = [(self.depth, part.stride(Dimension::Depth)), (self.outer[side], part.stride(OUTER[side]))];
+                let read = |lane| {
+                    let matrix = buffers[part.operand].read_matrix(part.batch_offset(&batch), axes, lane);
+                    if part.conjugate && lane == 1 { matrix.map(|value| -value) } else { matrix }
                 };
-                lanes_if(self.multiplies()).map(matrix).collect::<Vec<_>>()
+                lanes_if(self.multiplies()).map(read).collect::<Vec<_>>()
             });
-            let old = lanes_if(self.accumulates())
-                .map(|lane| read(&self.out, (Dimension::Row, rows), (Dimension::Col, cols), lane));
-            let result = self.formula(arithmetic, rows * cols, [&left, &right], &old.collect::<Vec<_>>());
-            let start = self.out.batch_offset(&batch);
-            for (lane, values) in result.iter().enumerate() {
-                for (row, values) in values.value.chunks(cols).enumerate() {
-                    buffers[self.out.operand].write(start + row * row_stride, col_stride, lane, values);
-                }
+            let (out, start) = (&mut buffers[self.out.operand], self.out.batch_offset(&batch));
+            let old: Vec<_> =
+                lanes_if(self.accumulates()).map(|lane| out.read_rows(start, result_axes, lane)).collect();
+            for (lane, values) in self.formula(arithmetic, rows * cols, [&left, &right], &old).iter().enumerate() {
+                out.write_rows(start, result_axes, lane, &values.value);
             }
         }
     }
 
-    pub fn fills(&self, contract: &Contract) -> Vec<Fill> {
-        if self.is_empty() {
-            return vec![SMALL, SPECIAL];
-        }
-        if self.out.dtype.is_integer() {
-            return vec![SMALL, FULL_RANGE, SAME_SIGN, ZEROS];
-        }
-        if !self.multiplies() {
-            return vec![SMALL, PROBE, SPECIAL];
-        }
-        let limits = Limits::new(self, contract);
-        let exact = limits.is_exact(1.0, planted::SMALL_OLD);
-        let direct = contract.algorithm == Algorithm::Direct || self.lanes() == 1;
-        let narrows = limits.output.precision < limits.accumulator.bits;
-        let offered = [
-            (SMALL, true),
-            (WIDE[0], exact),
-            (PROBE, true),
-            (SPECIAL, true),
-            (SELECTOR[0], direct),
-            (SELECTOR[1], direct),
-            (WIDE[1], exact),
-            (SPIKE, direct && self.depth >= 3 && planted::spike_unit(&limits).is_some()),
-            (ROUND, exact && narrows),
-            (TIE, exact && narrows),
-            (ZEROS, true),
-            (RANGE, exact),
-            (SUBNORMAL, !contract.flushes_subnormals && planted::subnormal_scales(&limits, 0).is_some()),
-            (ALL_NAN, true),
-        ];
-        offered.into_iter().filter_map(|(fill, applies)| applies.then_some(fill)).collect()
-    }
-
-    pub fn recipe(&self, request: Request) -> Recipe {
-        let fill = request.fill;
-        let canvas = Canvas::new(self, request);
-        if self.is_empty() || fill == ALL_NAN {
-            canvas.all_poison()
-        } else if fill == Fill::RANDOM {
-            dense::random(canvas)
-        } else if self.out.dtype.is_integer() {
-            dense::integers(canvas, fill)
-        } else if fill == PROBE {
-            dense::probe(canvas)
-        } else if let Some(side) = SELECTOR.iter().position(|&selector| selector == fill) {
-            selector::select(canvas, side)
-        } else {
-            planted::plant(canvas, fill)
-        }
+    pub fn fills(self, contract: &Contract) -> Box<dyn Fills> {
+        Box::new(ProductFills { limits: Limits::new(&self, contract), product: self })
     }
 
     /// Tables and pools hold a few doubles for each term of each distinct matrix, and the dense
     /// fills hold three copies of the distinct rows of both factors.
     pub fn recipe_bytes(&self) -> f64 {
-        let matrices: f64 = self.batch.iter().map(|&size| size.min(draft::MAX_BATCH_PERIOD) as f64).product();
-        let rows: f64 = self.outer.iter().map(|&size| size.min(dense::MAX_PERIOD) as f64).sum();
+        let matrices: f64 = self.batch.iter().map(|&size| size.min(periods::MAX_BATCH) as f64).product();
+        let rows: f64 = self.outer.iter().map(|&size| size.min(periods::MAX_DENSE) as f64).sum();
         let depth = if self.is_empty() { 0.0 } else { self.depth as f64 };
         if depth >= f64::from(1 << 30) {
             // Tables hold 32-bit offsets.

@@ -7,8 +7,8 @@
 use kernelproof_numerics::{Double, Stream, exponent, pow2};
 
 use super::draft::{Canvas, Draft, Factor};
+use super::fills::{RANGE, ROUND, SPECIAL, SPIKE, SUBNORMAL, TIE, WIDE, ZEROS};
 use super::limits::{Limits, floor_pow2, magnitude};
-use super::{RANGE, ROUND, SPECIAL, SPIKE, SUBNORMAL, TIE, WIDE, ZEROS};
 use crate::recipe::{Aim, Fill, Recipe};
 
 /// Old results in the small fills are integers up to this.
@@ -144,16 +144,16 @@ fn truncate(x: f64, bits: u32) -> f64 {
 }
 
 pub fn plant(mut canvas: Canvas, fill: Fill) -> Recipe {
-    let (product, limits) = (canvas.product, canvas.limits.clone());
+    let (product, limits) = (canvas.product, canvas.limits);
     let depth = if product.multiplies() { product.depth } else { 0 };
     let terms = Terms::new(depth, fill == SPIKE);
     let repeating = WIDE.iter().position(|&wide| wide == fill).unwrap_or_else(|| canvas.random.below(2));
     let sides = [repeating, 1 - repeating];
-    let sizes = Sizes::new(&limits, fill, terms, sides, product.accumulates());
+    let sizes = Sizes::new(limits, fill, terms, sides, product.accumulates());
     let scales = match fill {
-        RANGE => range_scales(&limits, &mut canvas.random),
-        SPIKE => [spike_unit(&limits).unwrap_or(1.0); 2],
-        SUBNORMAL => subnormal_scales(&limits, repeating).or(subnormal_scales(&limits, 0)).unwrap_or([1.0; 2]),
+        RANGE => range_scales(limits, &mut canvas.random),
+        SPIKE => [spike_unit(limits).unwrap_or(1.0); 2],
+        SUBNORMAL => subnormal_scales(limits, repeating).or(subnormal_scales(limits, 0)).unwrap_or([1.0; 2]),
         _ => [1.0; 2],
     };
     let unit = scales[0] * scales[1];
@@ -172,7 +172,7 @@ pub fn plant(mut canvas: Canvas, fill: Fill) -> Recipe {
                 scale: scales[side],
                 zeros: fill == ZEROS,
                 bits: limits.input_bits[side],
-                spike: spike_heights(&limits)[role],
+                spike: spike_heights(limits)[role],
             };
             draft.factors[side] =
                 canvas.factor(side, planter.offsets(&order), planter.block(), |block, lane, random| {
@@ -310,9 +310,7 @@ impl Planter {
 /// Each must reach exactly its row, column or element. They never meet a zero, on which
 /// libraries differ.
 fn add_specials(canvas: &mut Canvas, draft: &mut Draft, core: usize) -> bool {
-    let (limits, random) = (&canvas.limits, &mut canvas.random);
-    // Conversions to 8 bits may saturate, and complex infinities have no agreed products.
-    let infinities = canvas.product.lanes() == 1 && limits.output.bytes > 1;
+    let random = &mut canvas.random;
     let mut has_infinity = false;
     // A special value in a factor with one row reaches every result, and would hide the others.
     let thin = canvas.periods.map(|outer| outer == 1);
@@ -321,9 +319,9 @@ fn add_specials(canvas: &mut Canvas, draft: &mut Draft, core: usize) -> bool {
         if lanes.is_empty() || (thin[side] && chosen != side) {
             continue;
         }
-        let has_code = canvas.product.factors[side].dtype.format().float().is_some_and(|format| format.has_infinity());
+
         let mut specials = vec![f64::NAN];
-        if infinities && has_code {
+        if canvas.product.holds_infinity() {
             specials.push(f64::INFINITY * random.signed(1));
             random.shuffle(&mut specials);
             specials.truncate(if canvas.periods[side] > 2 { 2 } else { 1 });

@@ -8,7 +8,7 @@ use crate::recipe::Recipe;
 
 /// Factor `full` gets odd significands of full width. A narrower input format cannot hold them.
 pub fn select(mut canvas: Canvas, full: usize) -> Recipe {
-    let (product, limits, periods) = (canvas.product, canvas.limits.clone(), canvas.periods);
+    let (product, limits, periods) = (canvas.product, canvas.limits, canvas.periods);
     let (depth, picker, bits) = (product.depth, 1 - full, limits.input_bits[full] as i32);
     // Entries lie below 1, so that a narrower format rounds them and does not overflow.
     let unit = [pow2(-bits), 1.0]
@@ -75,7 +75,8 @@ impl Arithmetic for Scaling {
             // These errors are not those of zero-mean sums, so they have no use for a variance.
             return Values { variance: Vec::new(), ..Oracle(accumulator).sum_of_products(len, products, addends) };
         }
-        let scaled = products.iter().map(|product| Addend { scale: product.scale, values: product.right.data() });
+        let entries: Vec<_> = products.iter().map(|product| product.right.row_major()).collect();
+        let scaled = products.iter().zip(&entries).map(|(product, values)| Addend { scale: product.scale, values });
         Double.sum_of_products(len, &[], &scaled.chain(addends.iter().copied()).collect::<Vec<_>>())
     }
 }

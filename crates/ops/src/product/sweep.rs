@@ -18,7 +18,7 @@ impl Sizes {
         Self::with_transposes(sizes, random.below(4))
     }
 
-    fn with_transposes([m, n, k]: [usize; 3], bits: usize) -> Self {
+    pub fn with_transposes([m, n, k]: [usize; 3], bits: usize) -> Self {
         Self { m, n, k, transposed: [bits & 1 != 0, bits & 2 != 0] }
     }
 }
@@ -33,9 +33,9 @@ const BLOCKS: &[usize] = &[72, 80, 96, 128, 144, 160, 192, 224, 240, 256, 320, 3
 pub fn thinning(tier: Tier, dtype: DType) -> usize {
     match (tier, dtype) {
         (Tier::Quick, DType::C64 | DType::C128) => 2,
-        (Tier::Quick, DType::F16 | DType::Bf16) => 3,
+        (Tier::Quick, DType::F16 | DType::Bf16) => 4,
         (Tier::Quick, DType::F32 | DType::F64) | (Tier::Standard | Tier::Nightly, _) => 1,
-        (Tier::Quick, _) => 12,
+        (Tier::Quick, _) => 16,
     }
 }
 
@@ -51,18 +51,19 @@ pub fn sizes(tier: Tier, dtype: DType, random: &mut Stream) -> Vec<Sizes> {
             grid.lines(1..=70, 20);
             grid.lines(edges.iter().copied(), 18);
             grid.lines([2049, 4099, 8195], 6);
-            grid.deep(&[16387, 65539], 3);
+            grid.deep(&[16387, 65539][..if grid.thinning <= 2 { 2 } else { 1 }], 3);
             grid.boxes(120, &Vec::from_iter(16..=66));
             grid.slabs(20, &up_to(257), 20);
-            grid.slabs(6, &[321, 385, 511, 513, 521], 9);
+            grid.slabs(4, &[321, 385, 511, 513, 521], 9);
+            grid.scattered(500, 600, 2e5);
             grid.boxes(16, &[65, 67, 73, 80, 97, 101, 129]);
-            if grid.thinning <= 3 {
+            if grid.thinning <= 4 {
                 grid.each_transpose(&[129, 135, 145, 193]);
                 grid.thinning = 1;
                 if matches!(dtype, DType::F32 | DType::F64) {
                     grid.each_transpose(&[257, 259, 263]);
                     grid.boxes(1, &[513, 515, 519]);
-                } else {
+                } else if dtype.is_complex() {
                     grid.boxes(1, &[257, 259, 263]);
                 }
             }
@@ -77,6 +78,7 @@ pub fn sizes(tier: Tier, dtype: DType, random: &mut Stream) -> Vec<Sizes> {
             // Matrix units need multiples of 16 to run at all, or to take their fast paths.
             grid.boxes(200, &Vec::from_iter((1..=12).map(|step| 16 * step)));
             grid.slabs(60, &edges, 40);
+            grid.scattered(1000, 1100, 3e6);
             grid.boxes(40, &up_to(385));
             grid.each_transpose(&[512, 528, 640]);
             grid.each_transpose(&[513, 577, 641]);
@@ -161,6 +163,20 @@ impl Grid<'_> {
         for round in 0..3 * count {
             let mut sizes = [0; 3].map(|_| self.random.pick(large));
             sizes[round % 3] = self.random.between(1, thin);
+            self.add(sizes);
+        }
+    }
+
+    /// Shapes with no regard to edges: one size from 65 to `limit`, and a volume up to `volume`.
+    fn scattered(&mut self, count: usize, limit: usize, volume: f64) {
+        for round in 0..count {
+            let limit = limit >> self.random.below(3);
+            let long = self.random.between(65, limit);
+            let room = (volume / long as f64) as usize;
+            let second = self.random.between(1, (2 * room.isqrt()).min(limit));
+            let mut sizes = [long, second, self.random.between(1, (room / second).min(limit))];
+            sizes.swap(1, 1 + round % 2);
+            sizes.rotate_right(round % 3);
             self.add(sizes);
         }
     }

@@ -2,7 +2,7 @@
 
 use kernelproof_backends::memory::{Findings, Mismatch};
 use kernelproof_numerics::DType;
-use kernelproof_ops::{Operand, Recipe, Scalar, WrongElement};
+use kernelproof_ops::{Operand, Recipe, Sample, Scalar, WrongElement};
 
 use super::trial::{Attempt, Trial};
 
@@ -69,16 +69,20 @@ impl Judged {
         let mut misses: Vec<_> =
             findings.examples.iter().map(|mismatch| Miss::new(mismatch, recipe, operands)).collect();
         misses.sort_by_key(|miss| miss.distance() < recipe.gross_error);
-        let squares = recipe.samples.iter().zip(&findings.samples).map(|(sample, &bits)| {
-            let actual = operands[sample.operand].dtype.format().decode(bits);
-            ((actual - sample.value - sample.residual) / sample.deviation).powi(2)
-        });
+        let square =
+            |(sample, actual): (&Sample, &f64)| (actual - sample.value - sample.residual).powi(2) / sample.variance;
+        let squares = recipe.samples.iter().zip(&findings.samples).map(square);
         let rms = (squares.sum::<f64>() / recipe.samples.len().max(1) as f64).sqrt();
         Self { attempt, findings, misses, rms }
     }
 
     pub fn failed(&self) -> bool {
         self.findings.wrong > 0 || self.rms > Recipe::MAX_RMS
+    }
+
+    pub fn excuse(&mut self) {
+        (self.findings.wrong, self.rms) = (0, 0.0);
+        self.misses.clear();
     }
 
     /// Whether it failed by more than any lack of precision explains.

@@ -16,7 +16,7 @@ const LARGE_WORK: f64 = (1u64 << 33) as f64;
 /// Below this many bytes, a case is not worth asking the system about.
 const SMALL_BYTES: f64 = (64 << 20) as f64;
 /// How often a failing call is repeated, and how many new draws then test for a structural fault.
-const REPEATS: usize = 3;
+const REPEATS: usize = 12;
 const REDRAWS: u32 = 4;
 
 pub struct Checker<'a> {
@@ -98,7 +98,7 @@ impl Checker<'_> {
 }
 
 fn check_variant(trial: &mut Trial, all_fills: bool) -> Result<(), Fault> {
-    let mut fills = trial.case.op().fills(trial.case, &trial.contract);
+    let mut fills = trial.fills.list();
     fills.truncate(if all_fills { usize::MAX } else { 2 });
     trial.verdict.fills =
         fills.iter().filter(|fill| fill.aim != Aim::Soiling).map(|fill| fill.name).collect::<Vec<_>>().join(" ");
@@ -114,7 +114,8 @@ fn check_variant(trial: &mut Trial, all_fills: bool) -> Result<(), Fault> {
         let soiling = attempts.iter().find(|attempt| attempt.fill.aim == Aim::Soiling && trial.salt.is_multiple_of(4));
         attempts.extend(soiling.map(Attempt::again));
     }
-    let judged = trial.run(attempts)?;
+    let mut judged = trial.run(attempts)?;
+    excuse_by_controls(trial, &mut judged)?;
     let (original, repeat) = (&judged[repeated], judged.get(fills.len()).unwrap_or(&judged[repeated]));
     if original.failed() != repeat.failed() {
         let (failure, when) = if repeat.failed() {
@@ -134,11 +135,27 @@ fn check_variant(trial: &mut Trial, all_fills: bool) -> Result<(), Fault> {
         );
         return Err(Fault::new(Outcome::Flaky, "bits change between repeats", detail));
     }
-    if !judged.iter().any(|call| call.attempt.fill.aim != Aim::Soiling && call.attempt.recipe.conclusive) {
+    if !judged
+        .iter()
+        .any(|call| matches!(call.attempt.fill.aim, Aim::Structure | Aim::Precision) && call.attempt.recipe.conclusive)
+    {
         return Err(Fault::plain(
             Outcome::Inconclusive,
             "the contract allows so much error here that an all-zero result would pass",
         ));
+    }
+    Ok(())
+}
+
+/// Clears each failure whose control fails too.
+fn excuse_by_controls(trial: &mut Trial, judged: &mut [Judged]) -> Result<(), Fault> {
+    for call in judged.iter_mut().filter(|call| call.failed()) {
+        if let Aim::Inconsistency { control } = call.attempt.fill.aim {
+            let control = trial.attempt(*control, 0, call.attempt.conditions);
+            if trial.run(vec![control])?.iter().any(Judged::failed) {
+                call.excuse();
+            }
+        }
     }
     Ok(())
 }
@@ -160,18 +177,25 @@ fn diagnose(trial: &mut Trial, judged: &[Judged]) -> Result<Fault, Fault> {
         .find(is_wrong)
         .or_else(|| failures().find(|call| call.attempt.fill.aim != Aim::Range))
         .expect("a call failed");
-    if !trial.run(vec![lead.attempt.again(); REPEATS])?.iter().all(Judged::failed) {
+    // A fault that every call shows needs less proof that it is no accident.
+    let repeats = if failures().count() > judged.len() * 3 / 4 || trial.case.work() > LARGE_WORK { 3 } else { REPEATS };
+    if !trial.run(vec![lead.attempt.again(); repeats])?.iter().all(Judged::failed) {
         return Ok(flaky(trial, lead, "failed, and then passed"));
     }
     // A structural fault may need this entry point or placement, or have been missed by chance.
     let structural = judged[0].attempt.fill;
-    let redraws = (1..=REDRAWS).map(|draw| trial.attempt(structural, draw, lead.attempt.conditions)).collect();
-    let redrawn = trial.run(redraws)?;
+    let fills = judged.iter().filter(|call| !call.attempt.is_repeat).map(|call| call.attempt.fill);
+    let fills = fills.filter(|&fill| fill == structural || (fill.aim == Aim::Structure && !lead.is_gross()));
+    let draws = fills.flat_map(|fill| (1..=REDRAWS).map(move |draw| (fill, draw)));
+    let redrawn = trial.run(draws.map(|(fill, draw)| trial.attempt(fill, draw, lead.attempt.conditions)).collect())?;
     let Some(lead) = failures().chain(&redrawn).find(is_wrong) else {
         return Ok(Fault::new(Outcome::Imprecise, "less precise than its contract", lead.describe(trial, None)));
     };
-    let evidence = judged[..1].iter().chain(&redrawn).flat_map(Judged::wrong_elements);
-    let explanation =
-        (lead.attempt.fill == structural).then(|| trial.case.op().explain(trial.case, &evidence.collect::<Vec<_>>()));
+    let evidence = judged[..1]
+        .iter()
+        .chain(&redrawn)
+        .filter(|call| call.attempt.fill == structural)
+        .flat_map(Judged::wrong_elements);
+    let explanation = (lead.attempt.fill == structural).then(|| trial.fills.explain(&evidence.collect::<Vec<_>>()));
     Ok(Fault::new(Outcome::Wrong, lead.symptom(), lead.describe(trial, explanation.flatten())))
 }

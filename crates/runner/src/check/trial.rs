@@ -7,7 +7,7 @@ use std::time::Instant;
 use kernelproof_backends::memory::{Placement, Scene};
 use kernelproof_backends::{Conditions, Fault, Rig, Variant};
 use kernelproof_numerics::Stream;
-use kernelproof_ops::{Aim, Case, Contract, Fill, Operand, Outcome, Recipe, Request};
+use kernelproof_ops::{Aim, Case, Contract, Fill, Fills, Operand, Outcome, Recipe};
 
 use super::Checker;
 use super::judge::Judged;
@@ -20,7 +20,7 @@ pub struct Attempt {
     pub recipe: Rc<Recipe>,
     pub conditions: Conditions,
     pub digest: bool,
-    is_repeat: bool,
+    pub is_repeat: bool,
 }
 
 impl Attempt {
@@ -36,6 +36,7 @@ pub struct Trial<'a> {
     pub operands: &'a [Operand],
     variant: (usize, &'a Variant),
     pub contract: Contract,
+    pub fills: Box<dyn Fills>,
     pub verdict: &'a mut Verdict,
     /// Random bits of the case's text and the seed, on which alone everything drawn depends.
     pub salt: u64,
@@ -68,6 +69,7 @@ impl<'a> Trial<'a> {
             variant,
             contract,
             verdict,
+            fills: case.op().fills(case, operands, &contract),
             salt,
             queues: false,
         }
@@ -88,8 +90,7 @@ impl<'a> Trial<'a> {
     /// Each `draw` of a fill has its own data.
     pub fn attempt(&self, fill: Fill, draw: u32, conditions: Conditions) -> Attempt {
         let random = Stream::new(fill.name, self.salt.wrapping_add(draw.into()));
-        let request = Request { case: self.case, operands: self.operands, contract: &self.contract, fill, random };
-        let recipe = self.case.op().recipe(request);
+        let recipe = self.fills.recipe(fill, random);
         let is_rounded =
             fill.aim == Aim::Precision && recipe.after.iter().flatten().any(|expected| expected.high.is_some());
         Attempt {

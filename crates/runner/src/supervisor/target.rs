@@ -62,6 +62,8 @@ fn quoted(word: &str) -> String {
 impl Target {
     /// A backend named on the command line, whose workers `launch` starts.
     pub fn new(spec: &Spec, mut launch: Launch) -> Self {
+        let unset = spec.family.environment.iter().filter(|(name, _)| std::env::var_os(name).is_none());
+        launch.environment.extend(unset.map(|&(name, value)| (name.into(), value.into())));
         launch.environment.extend(spec.environment.iter().cloned());
         Self { name: spec.to_string(), launch, contract: spec.contract, repeat: |repeat| repeat.command() }
     }
