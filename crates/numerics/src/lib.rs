@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod codec;
+mod device;
 mod dtype;
 mod format;
 mod matrix;
@@ -10,6 +11,7 @@ mod random;
 
 pub use arithmetic::{Addend, Arithmetic, Double, ScaledProduct, Values};
 pub use codec::Lane;
+pub use device::{DEVICE_MODELS, DeviceModel, Unit};
 pub use dtype::DType;
 pub use format::{Float, Format, Specials, exponent, pow2};
 pub use matrix::Matrix;
