@@ -7,6 +7,7 @@ use kernelproof_ops::{Buffer, Case, Contract, Operand};
 
 use crate::fault::Fault;
 use crate::memory::Memory;
+use crate::offer::Offer;
 
 /// An adapter to the thing under test. It runs calls and holds no checking logic.
 pub trait Backend {
@@ -19,6 +20,16 @@ pub trait Backend {
     /// Runs the prepared case once. On a device it may return before the work is done.
     fn call(&mut self, call: &mut Call) -> Result<(), Fault>;
 
+    /// The kernels that it has, if it is a user's own. Sweeps are then fitted to their limits.
+    fn offers(&self) -> Vec<Offer> {
+        Vec::new()
+    }
+
+    /// How many workers suit it, if not one for each core.
+    fn workers(&self) -> Option<usize> {
+        None
+    }
+
     /// Where operands live. `None` is the host's memory.
     fn memory(&mut self) -> Option<&mut dyn Memory> {
         None
@@ -28,19 +39,28 @@ pub trait Backend {
 /// One way to run a case, such as a math mode or an algorithm. Each gets every fill.
 #[derive(Clone, Debug)]
 pub struct Variant {
-    /// The backend options that select it, such as `algo=3`. Empty if there is only one.
+    /// The backend options that select it, such as `algo=3`, then after a space any note on what
+    /// really runs. Empty if there is only one.
     pub name: String,
     pub contract: Contract,
     /// Entry points to the same kernel, which take turns. Empty if there is only one.
     pub entries: Vec<&'static str>,
     /// Host memory that a call needs besides its operands, in bytes.
     pub workspace: f64,
+    /// Whether a call may compile its kernel first, which must not count as a hang.
+    pub compiles: bool,
 }
 
 impl Variant {
     /// The one way to run `case`, under the contract of its types.
     pub fn of(case: &Case) -> Self {
-        Self { name: String::new(), contract: case.op().contract(case), entries: Vec::new(), workspace: 0.0 }
+        Self {
+            name: String::new(),
+            contract: case.op().contract(case),
+            entries: Vec::new(),
+            workspace: 0.0,
+            compiles: false,
+        }
     }
 }
 

@@ -8,7 +8,14 @@ use crate::spec::Spec;
 /// The backends that run when none is named.
 pub const EMBEDDED: [&str; 2] = ["reference", "faer"];
 
-static FAMILIES: &[Family] = &[crate::reference::FAMILY, crate::faer::FAMILY, crate::blas::FAMILY];
+static FAMILIES: &[Family] = &[
+    crate::reference::FAMILY,
+    crate::faer::FAMILY,
+    crate::blas::FAMILY,
+    crate::cuda::FAMILY,
+    crate::model::FAMILY,
+    crate::python::FAMILY,
+];
 
 /// A kind of backend.
 #[derive(Debug)]

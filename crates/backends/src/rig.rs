@@ -43,7 +43,7 @@ impl Rig {
         let addresses = self.memory().stage(scene, placement)?;
         let on_host = self.backend.memory().is_none();
         let mut call = Call { case, operands: scene.operands, variant, entry, addresses: &addresses, on_host };
-        let called = timed(&mut || self.backend.call(&mut call));
+        let called = timed(&mut || self.backend.call(&mut call).and(self.memory().after_call()));
         // A call that fails may have strayed first, and that matters more.
         let inspected = self.memory().inspect(scene);
         called.and(inspected)

@@ -1,5 +1,6 @@
 //! A backend as users name it: `KIND[:TARGET][,key=value...]`.
 
+use std::ffi::OsString;
 use std::fmt;
 use std::str::FromStr;
 
@@ -18,6 +19,8 @@ pub struct Spec {
     pub environment: Vec<(String, String)>,
     /// From `contract.KEY=VALUE`.
     pub contract: ContractPatch,
+    /// Which of its run's workers this process is, from 0. It spreads them over devices.
+    pub worker: usize,
 }
 
 impl Spec {
@@ -27,8 +30,13 @@ impl Spec {
     }
 
     /// Loads the backend into this process, or says why it is unavailable.
-    pub fn open(&self) -> Result<Box<dyn Backend>, String> {
-        (self.family.open)(self)
+    pub fn open(self, worker: usize) -> Result<Box<dyn Backend>, String> {
+        (self.family.open)(&Self { worker, ..self })
+    }
+
+    /// The program and arguments of its workers, if they are not the command's own.
+    pub fn own_worker(&self) -> Option<(OsString, Vec<OsString>)> {
+        (self.family.name == crate::python::FAMILY.name).then(|| crate::python::worker(self))
     }
 
     fn set(&mut self, key: &str, value: &str) -> Result<(), String> {
@@ -81,6 +89,7 @@ impl FromStr for Spec {
             options: Vec::new(),
             environment: Vec::new(),
             contract: ContractPatch::default(),
+            worker: 0,
         };
         for (key, value) in pieces[1..].iter().filter_map(|piece| piece.split_once('=')) {
             spec.set(key.trim(), value)?;

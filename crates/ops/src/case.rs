@@ -7,7 +7,7 @@ use kernelproof_numerics::DType;
 
 use crate::op::Op;
 use crate::operand::Operand;
-use crate::param::{Kind, Scalar, Value};
+use crate::param::{Scalar, Value};
 use crate::registry::{find_dtype, find_op};
 use crate::suggest::unknown;
 
@@ -30,6 +30,12 @@ pub struct CaseError {
 impl CaseError {
     pub fn new(culprit: Culprit, message: impl Into<String>) -> Self {
         Self { culprit, message: message.into() }
+    }
+
+    /// The position among `op`'s parameters of the one at fault.
+    pub fn param_index(&self, op: &dyn Op) -> Option<usize> {
+        let Culprit::Param(name) = &self.culprit else { return None };
+        Case::param_index(op, name).ok()
     }
 
     pub fn in_param(name: &str, message: impl Into<String>) -> Self {
@@ -198,8 +204,7 @@ impl fmt::Display for Case {
         write!(f, "{}:{}", self.op.name(), self.dtype)?;
         let mut separator = ':';
         for (index, (param, value)) in self.op.params().iter().zip(&self.values).enumerate() {
-            let is_size = param.kind == Kind::Size || matches!(value, Value::Shape(sizes) if !sizes.is_empty());
-            if is_size || !self.is_default(index) {
+            if param.always_shown || !self.is_default(index) {
                 write!(f, "{separator}{}={value}", param.name)?;
                 separator = ',';
             }

@@ -286,6 +286,7 @@ impl Op for Gemm {
         for sizes in product::sizes(tier, dtype, &mut sweep.random) {
             sweep.add(sizes, &[]);
         }
+        sweep.matrix_units(tier);
         sweep.scalars(tier);
         sweep.batches(tier);
         sweep.concurrent_callers(tier);
@@ -355,6 +356,19 @@ impl Sweep {
         Sizes::draw([0; 3].map(|_| self.random.between(1, limit)), &mut self.random)
     }
 
+    /// Narrow types reach their fast paths, or run at all, only with k contiguous in both factors
+    /// and lines that are multiples of 16 bytes.
+    fn matrix_units(&mut self, tier: Tier) {
+        let is_narrow = self.dtype.format().precision() <= 11;
+        for _ in (0..[24, 300, 1000][tier as usize]).filter(|_| is_narrow) {
+            let limit = self.random.pick(&[3, 3, 5, 9, 20]) * (1 + tier as usize);
+            let [m, k] = [0; 2].map(|_| 16 * self.random.between(1, limit.min(9 + 40 * tier as usize)));
+            let sizes = Sizes { m, n: self.random.between(1, 4 * limit), k, transposed: [true, false] };
+            let tight = [("layout", "col".into()), ("lda", k.into()), ("ldb", k.into()), ("ldc", m.into())];
+            self.add(sizes, &tight);
+        }
+    }
+
     /// Every special alpha with every special beta, and with every kind of empty problem.
     fn scalars(&mut self, tier: Tier) {
         let scalars = types::special_scalars(self.dtype);
@@ -396,7 +410,14 @@ impl Sweep {
                 for name in STRIDES {
                     let least = packed.integer(name);
                     let shared = if name == "stride_c" { least } else { 0 };
-                    let stride = self.random.pick(&[least, least, least + 1, least + 16, shared]);
+                    let stride = self.random.pick(&[
+                        least,
+                        least,
+                        least + 1,
+                        least.next_multiple_of(16),
+                        least.next_multiple_of(16),
+                        shared,
+                    ]);
                     given[Case::param_index(&Gemm, name).expect("gemm has strides")] = Some(stride.into());
                 }
                 self.cases.push(Case::new(&Gemm, self.dtype, given).expect("wider strides are valid"));

@@ -87,6 +87,21 @@ impl Operand {
         (offset == 0 && !self.is_empty()).then_some(index)
     }
 
+    /// The distance from the first element to the one that is `number` in the order of indices.
+    pub fn nth_offset(&self, mut number: usize) -> usize {
+        let along = |(size, stride): (&usize, &usize)| {
+            let position = number % size;
+            number /= size;
+            position * stride
+        };
+        self.shape.iter().zip(&self.strides).rev().map(along).sum()
+    }
+
+    /// Whether it is laid out as [`Operand::contiguous`] would have it.
+    pub fn is_contiguous(&self) -> bool {
+        self.strides == Self::contiguous(self.name, self.role, self.dtype, self.shape.clone()).strides
+    }
+
     /// Such as `C (2x2, strides 1,2)`.
     pub fn describe(&self) -> String {
         format!("{} ({}, strides {})", self.name, join(&self.shape, "x"), join(&self.strides, ","))

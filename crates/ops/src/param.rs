@@ -16,7 +16,7 @@ const MAX_INTEGER: usize = 1 << 60;
 /// What a parameter holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
-    /// A dimension. A case's text always shows it.
+    /// A dimension.
     Size,
     /// Any other count or stride.
     Integer,
@@ -47,16 +47,18 @@ pub struct Param {
     pub default: fn(&Case) -> Value,
     /// Whether operands' shapes, strides and types tell a kernel all that this parameter says.
     pub shown_by_operands: bool,
+    /// Whether a case's text gives it even at its default, as it does every size.
+    pub always_shown: bool,
 }
 
 impl Param {
     pub const fn new(name: &'static str, kind: Kind, help: &'static str, default: fn(&Case) -> Value) -> Self {
-        Self { name, kind, help, default, shown_by_operands: false }
+        Self { name, kind, help, default, shown_by_operands: false, always_shown: matches!(kind, Kind::Size) }
     }
 
     /// A parameter that only describes operands.
     pub const fn of_operands(name: &'static str, kind: Kind, help: &'static str, default: fn(&Case) -> Value) -> Self {
-        Self { name, kind, help, default, shown_by_operands: true }
+        Self { shown_by_operands: true, ..Self::new(name, kind, help, default) }
     }
 
     /// Reads a value, in any letter case. The error names the parameter and the text.

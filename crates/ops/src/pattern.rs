@@ -8,6 +8,7 @@ use std::sync::Arc;
 use bytemuck::{cast_slice, cast_slice_mut};
 use kernelproof_numerics::{DType, Lane, with_lane};
 
+use crate::operand::{Operand, Role};
 use crate::param::Scalar;
 
 /// Encoded elements.
@@ -34,6 +35,10 @@ impl Pool {
             format.encode_into(values.as_ref(), stored, lanes.len());
         }
         pool
+    }
+
+    pub fn of_one(dtype: DType, value: Scalar) -> Self {
+        Self::encode(dtype, &[[value.re], [value.im]][..dtype.lanes()])
     }
 
     /// `len` elements of the value that goes where nothing may be read.
@@ -86,6 +91,13 @@ pub struct Pattern {
 }
 
 impl Pattern {
+    /// Real values for every element of `shape`, the last axis varying fastest.
+    pub fn dense(dtype: DType, shape: &[usize], values: &[f64]) -> Self {
+        let strides = Operand::contiguous("", Role::Input, dtype, shape.into()).strides;
+        let axes = shape.iter().zip(strides).map(|(&size, step)| Axis::Cycle { period: size.max(1), step }).collect();
+        Self { pool: Pool::encode(dtype, &[values]), axes }
+    }
+
     /// Poison in every element.
     pub fn poison(dtype: DType, rank: usize) -> Self {
         Self { pool: Pool::poison(dtype, 1), axes: vec![Axis::CONSTANT; rank] }

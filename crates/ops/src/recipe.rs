@@ -1,6 +1,6 @@
 //! A fill's recipe: the data of one call, and what must come back.
 
-use kernelproof_numerics::Stream;
+use kernelproof_numerics::{Float, Stream};
 
 use crate::param::Scalar;
 use crate::pattern::{Pattern, Pool};
@@ -44,10 +44,30 @@ pub trait Fills {
     /// Data and expected results for a listed fill, or for [`Fill::RANDOM`].
     fn recipe(&self, fill: Fill, random: Stream) -> Recipe;
 
+    /// The sum that each result is, if the op is a product with a real scale.
+    fn dot_product(&self) -> Option<DotProduct> {
+        None
+    }
+
+    /// A recipe in which every result is the sum of these terms: a position and two factors each.
+    /// Its samples are a few of the results, and nothing is expected of them.
+    fn sum_of(&self, _terms: &[(usize, [f64; 2])]) -> Option<Recipe> {
+        None
+    }
+
     /// A mistake that would give exactly these wrong elements, if the evidence singles one out.
     fn explain(&self, _evidence: &[WrongElement]) -> Option<String> {
         None
     }
+}
+
+/// What experiments on a kernel's arithmetic have to work with.
+#[derive(Clone, Copy, Debug)]
+pub struct DotProduct {
+    pub terms: usize,
+    pub inputs: [Float; 2],
+    pub output: Float,
+    pub scale: f64,
 }
 
 /// The values that an output may hold.
@@ -73,13 +93,20 @@ pub struct Sample {
     pub variance: f64,
 }
 
+impl Sample {
+    /// A sample that is only read, and not judged.
+    pub fn unjudged(operand: usize, offset: usize) -> Self {
+        Self { operand, offset, value: 0.0, residual: 0.0, variance: f64::INFINITY }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Recipe {
     /// Every operand's contents before the call. Inputs must still hold them after it.
     pub before: Vec<Pattern>,
     /// One entry for each operand; `None` for inputs, and for outputs that are not judged.
     pub after: Vec<Option<Expected>>,
-    /// Outputs whose errors are judged together, or none.
+    /// Outputs whose errors are judged together, in the order of their operands; or none.
     pub samples: Vec<Sample>,
     /// No lack of precision explains an error of this size, so it is `wrong`.
     pub gross_error: f64,
@@ -88,6 +115,11 @@ pub struct Recipe {
 }
 
 impl Recipe {
+    /// A recipe whose every failure is `wrong`.
+    pub fn new(before: Vec<Pattern>, after: Vec<Option<Expected>>) -> Self {
+        Self { before, after, samples: Vec::new(), gross_error: 0.0, conclusive: true }
+    }
+
     /// Fewer samples than this say too little about the typical error.
     pub const MIN_SAMPLES: usize = 256;
     /// Right kernels were measured at up to 1.06 deviations, in root mean square.

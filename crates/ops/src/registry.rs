@@ -6,10 +6,11 @@ use kernelproof_numerics::DType;
 
 use crate::case::{CaseError, Culprit};
 use crate::gemm::Gemm;
+use crate::matmul::Matmul;
 use crate::op::Op;
 use crate::suggest::unknown;
 
-static OPS: LazyLock<RwLock<Vec<&'static dyn Op>>> = LazyLock::new(|| RwLock::new(vec![&Gemm]));
+static OPS: LazyLock<RwLock<Vec<&'static dyn Op>>> = LazyLock::new(|| RwLock::new(vec![&Gemm, &Matmul]));
 
 /// Makes `op` known to this process. An op that has its name already stays.
 pub fn register_op(op: &'static dyn Op) {

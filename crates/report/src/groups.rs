@@ -59,6 +59,11 @@ impl Groups {
         group.members.count() == 1
     }
 
+    /// The most telling failure of each symptom.
+    pub fn examples(&self) -> impl Iterator<Item = &CaseResult> {
+        self.failures.values().map(|group| &group.example)
+    }
+
     /// A paragraph for each symptom.
     pub fn failures(&self) -> Vec<String> {
         self.failures.iter().map(|((subject, ..), group)| group.paragraph(&self.checked[subject])).collect()
@@ -72,7 +77,11 @@ impl Groups {
             let mut reasons: Vec<_> = reasons.iter().collect();
             reasons.sort_by_key(|&(symptom, (count, _))| (std::cmp::Reverse(*count), symptom));
             for (symptom, (count, detail)) in reasons.iter().take(MAX_REASONS) {
-                let reason = if *count == 1 || outcome == Outcome::Skipped { detail } else { *symptom };
+                let reason = if *count == 1 || matches!(outcome, Outcome::Skipped | Outcome::Inconclusive) {
+                    detail
+                } else {
+                    *symptom
+                };
                 let such_as = if *count > 1 && reason != *symptom { "for one, " } else { "" };
                 lines.push(format!("{outcome}  {backend}  {}: {such_as}{reason}", counted(*count, "case")));
             }

@@ -17,6 +17,7 @@ const QUIET_LIMIT: Duration = Duration::from_secs(30);
 pub struct Terminal<W> {
     out: W,
     verbose: bool,
+    is_live: bool,
     bar: ProgressBar,
     groups: Groups,
     cases_each: u64,
@@ -30,7 +31,16 @@ impl<W: Write> Terminal<W> {
         let style = ProgressStyle::with_template("{elapsed:>4} {wide_bar} {human_pos}/{human_len} cases")
             .expect("a valid template");
         let bar = ProgressBar::with_draw_target(None, target).with_style(style);
-        Self { out, verbose, bar, groups: Groups::default(), cases_each: 0, last_line: Instant::now() }
+        Self { out, verbose, is_live: true, bar, groups: Groups::default(), cases_each: 0, last_line: Instant::now() }
+    }
+
+    /// For text that is read only when the run is over.
+    pub fn without_progress(self) -> Self {
+        Self { is_live: false, ..self }
+    }
+
+    pub fn groups(&self) -> &Groups {
+        &self.groups
     }
 
     fn say(&mut self, text: &str) -> io::Result<()> {
@@ -44,6 +54,8 @@ impl<W: Write> Terminal<W> {
         let CaseResult { outcome, backend, case, .. } = result;
         if self.verbose {
             self.say(format!("{outcome:<12} {backend}  {case}  {}", result.detail).trim_end())
+        } else if !self.is_live {
+            Ok(())
         } else if is_new_symptom && self.cases_each > 1 {
             self.say(&format!("  {outcome}  {case}: {}", result.symptom))
         } else if self.bar.is_hidden() && self.last_line.elapsed() > QUIET_LIMIT {
@@ -83,6 +95,9 @@ impl<W: Write> Terminal<W> {
             summary.seconds,
             summary.kernel_seconds
         ))?;
+        if summary.compared > 0 {
+            self.say(&format!("{} equal the other backend's, bit for bit", counted(summary.compared, "output")))?;
+        }
         if summary.interrupted {
             let left = self.bar.length().unwrap_or(0).saturating_sub(summary.counts.values().sum());
             self.say(&format!("interrupted: {} did not run", counted(left, "case")))?;
@@ -108,12 +123,23 @@ impl<W: Write + Send> Report for Terminal<W> {
                 if !self.bar.is_hidden() {
                     self.bar.enable_steady_tick(Duration::from_millis(250));
                 }
-                self.say(&format!("{} on {}, seed {seed}", counted(cases, "case"), counted(backends as u64, "backend")))
+                let heading =
+                    format!("{} on {}, seed {seed}", counted(cases, "case"), counted(backends as u64, "backend"));
+                if self.is_live { self.say(&heading) } else { Ok(()) }
             }
-            Event::Backend { backend, available: true, detail } => self.say(&format!("{backend}: {detail}")),
-            Event::Backend { backend, detail, .. } => {
+            Event::Backend { backend, available, detail, cases } => {
                 self.bar.dec_length(self.cases_each);
-                self.say(&format!("{backend} is unavailable: {detail}"))
+                self.bar.inc_length(*cases);
+                let fitted = if *cases == self.cases_each {
+                    String::new()
+                } else {
+                    format!("; the sweeps fitted to it have {}", counted(*cases, "case"))
+                };
+                self.say(&if *available {
+                    format!("{backend}: {detail}{fitted}")
+                } else {
+                    format!("{backend} is unavailable: {detail}")
+                })
             }
             Event::Case(result) => self.case(result),
             Event::Summary(summary) => self.summary(summary),

@@ -16,7 +16,7 @@ pub enum Event {
         format_version: u32,
         kernelproof: &'static str,
         seed: u64,
-        /// Selected cases, each of which runs on every backend.
+        /// Selected cases, for each backend.
         cases: u64,
         backends: usize,
     },
@@ -26,6 +26,8 @@ pub enum Event {
         available: bool,
         /// What it is, or why it is unavailable.
         detail: String,
+        /// It differs from the run's where sweeps were fitted to a kernel's limits.
+        cases: u64,
     },
     Case(Box<CaseResult>),
     Summary(Summary),
@@ -33,6 +35,10 @@ pub enum Event {
 
 fn as_text<S: Serializer>(case: &Case, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_str(case)
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 fn as_words<S: Serializer>(words: &str, serializer: S) -> Result<S::Ok, S::Error> {
@@ -57,6 +63,9 @@ pub struct CaseResult {
     /// Checked calls.
     pub calls: u64,
     pub kernel_seconds: f64,
+    /// Outputs that equal those of the backend given to `--against`.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub compared: u64,
     /// The names of the fills that ran, with spaces between them.
     #[serde(skip_serializing_if = "String::is_empty", serialize_with = "as_words")]
     pub fills: String,
@@ -98,6 +107,8 @@ pub struct Summary {
     /// Checked calls: distinct data, every element compared. Repeats do not count.
     pub calls: u64,
     pub kernel_seconds: f64,
+    #[serde(skip_serializing_if = "is_zero")]
+    pub compared: u64,
     pub seconds: f64,
     pub unavailable: Vec<String>,
     /// Whether the run was stopped before its last case.
@@ -120,6 +131,7 @@ impl Summary {
 
     pub(crate) fn add(&mut self, result: &CaseResult) {
         *self.counts.entry(result.outcome).or_default() += 1;
+        self.compared += result.compared;
         self.calls += result.calls;
         self.kernel_seconds += result.kernel_seconds;
     }

@@ -6,7 +6,8 @@ mod likeness;
 mod supervisor;
 mod worker;
 
+pub use check::Measured;
 pub use event::{CaseResult, Event, FORMAT_VERSION, Shrunk, Summary};
 pub use likeness::Likeness;
-pub use supervisor::{Launch, Repeat, Settings, Target, describe, run};
-pub use worker::serve;
+pub use supervisor::{Inquiry, Launch, Repeat, Settings, Target, quoted, run};
+pub use worker::{Profile, serve, still_compiling};

@@ -37,6 +37,7 @@ pub struct Plan {
     rules: Vec<Rule>,
     selection: Selection,
     warnings: Vec<String>,
+    is_built_in: bool,
 }
 
 impl Plan {
@@ -64,7 +65,7 @@ impl Plan {
         let warnings = if problems.reports() == 0 { check_rules(&rules, &tests, &mut problems) } else { Vec::new() };
         problems.into_result()?;
         rules.sort_by_key(|rule| rule.tests.len());
-        Ok(Self { tests, rules, selection, warnings })
+        Ok(Self { tests, rules, selection, warnings, is_built_in: arguments.is_empty() })
     }
 
     /// The same cases in the same order at every call.
@@ -90,6 +91,14 @@ impl Plan {
     /// The number of cases for each backend, skipped ones included. It makes them all to count them.
     pub fn count(&self) -> u64 {
         self.cases(None).count() as u64
+    }
+
+    /// The highest tier that runs, if the cases are those of the built-in sweeps.
+    pub fn sweep_tier(&self) -> Option<Tier> {
+        let runs = |tier: &Tier| {
+            self.tests.iter().any(|test| test.settings.is_in(tier.name()) && self.selection.admits_test(test))
+        };
+        Tier::ALL.into_iter().rfind(runs).filter(|_| self.is_built_in)
     }
 
     /// Lines for the user about input that has no effect on this run, and is no mistake.

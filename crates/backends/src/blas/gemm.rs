@@ -92,8 +92,7 @@ impl Prepared {
                 missing.push(name);
                 continue;
             }
-            let scalars =
-                [shape.alpha, shape.beta].map(|z| Pool::encode(scalar_type, &[[z.re], [z.im]][..scalar_type.lanes()]));
+            let scalars = [shape.alpha, shape.beta].map(|z| Pool::of_one(scalar_type, z));
             if scalars.each_ref().map(|pool| pool.value(0)) != [shape.alpha, shape.beta] {
                 return Err(Fault::unsupported(format!(
                     "{name} takes its scalars in {scalar_type}, which cannot hold these"

@@ -3,14 +3,11 @@
 use kernelproof_ops::{Operand, Outcome};
 use sysinfo::{MemoryRefreshKind, System};
 
-use super::layout::{SLACK, footprint};
-use super::lines::Placed;
+use super::layout::{KEPT_BYTES, SLACK, is_dense};
+use super::placed::Placed;
 use super::{Findings, Memory, Placement, Scene, Violation};
 use crate::fault::Fault;
 use crate::platform::{Arena, take_trap};
-
-/// Arenas up to this size are kept between cases.
-const KEPT_BYTES: usize = 32 << 20;
 
 /// The memory that this process can still take without swapping or being killed.
 pub fn available_host_bytes() -> f64 {
@@ -49,6 +46,11 @@ pub struct HostMemory {
 }
 
 impl HostMemory {
+    /// A staged operand's arena, and where in it the operand starts.
+    pub(super) fn staged(&mut self, operand: usize) -> (&mut [u8], usize) {
+        (self.arenas[operand].as_mut().expect("the operand was staged").bytes(), self.starts[operand])
+    }
+
     fn arena_for(&mut self, index: usize, operand: &Operand) -> Result<&mut Arena, Fault> {
         let needed = operand.span_bytes().saturating_add(SLACK);
         if self.arenas.len() <= index {
@@ -58,8 +60,8 @@ impl HostMemory {
         if slot.as_ref().is_none_or(|arena| arena.capacity() < needed) {
             *slot = None;
             let capacity = if needed <= KEPT_BYTES { needed.next_power_of_two().max(1 << 18) } else { needed };
-            let dense = 2.0 * footprint(operand) >= needed as f64;
-            *slot = Some(Arena::new(capacity, dense).map_err(|error| {
+
+            *slot = Some(Arena::new(capacity, is_dense(operand)).map_err(|error| {
                 let detail = format!("cannot map {needed} bytes of address space for {}: {error}", operand.name);
                 Fault::new(Outcome::Skipped, "too large for the address space", detail)
             })?);
@@ -113,10 +115,9 @@ impl Memory for HostMemory {
         }
         for samples in scene.recipe.samples.chunk_by(|one, next| one.operand == next.operand) {
             let operand = samples[0].operand;
-            let stored =
-                &self.arenas[operand].as_mut().expect("the operand was staged").bytes()[self.starts[operand]..];
+            let (arena, start) = self.staged(operand);
             let lanes = samples.iter().map(|sample| sample.offset);
-            findings.samples.extend(scene.operands[operand].dtype.format().decode_at(stored, lanes));
+            findings.samples.extend(scene.operands[operand].dtype.format().decode_at(&arena[start..], lanes));
         }
         self.findings.push(findings);
         Ok(())

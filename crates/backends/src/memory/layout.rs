@@ -1,13 +1,17 @@
 //! Where in its arena an operand goes, and how much around it is poisoned.
 
+use std::ops::Range;
+
 use kernelproof_ops::{Contract, Operand};
 
 /// Poisoned bytes on either side of an operand, where no guard page is nearer.
 pub const MARGIN: usize = 256;
 /// Longer gaps are poisoned only at their ends, so that huge strides touch few pages.
-const MAX_WHOLE_GAP: usize = 64 << 10;
+pub const MAX_WHOLE_GAP: usize = 64 << 10;
 /// Room in an arena besides the operand, for any placement.
 pub const SLACK: usize = 4096;
+/// Arenas up to this size are kept between cases.
+pub const KEPT_BYTES: usize = 32 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Placement {
@@ -56,4 +60,28 @@ pub fn footprint(operand: &Operand) -> f64 {
         span += steps * stride;
     }
     touched
+}
+
+/// Whether most of an operand's span is touched, or the span is too small to matter.
+pub fn is_dense(operand: &Operand) -> bool {
+    operand.span_bytes() <= KEPT_BYTES / 2 || 2.0 * footprint(operand) >= operand.span_bytes() as f64
+}
+
+/// Byte ranges that cover all that is touched, for an operand that starts at `start`.
+pub fn touched_ranges(operand: &Operand, start: usize) -> Vec<Range<usize>> {
+    let (element, mut axes) = (operand.dtype.bytes(), operand.axes_in_memory_order());
+    let (mut pieces, mut piece_bytes) = (vec![start], if operand.is_empty() { 0 } else { element });
+    while !operand.is_empty()
+        && let Some(axis) = axes.pop()
+    {
+        let (size, stride) = (operand.shape[axis], operand.strides[axis] * element);
+        if pieces.len() == 1 && stride - piece_bytes <= MAX_WHOLE_GAP {
+            piece_bytes += (size - 1) * stride;
+        } else {
+            pieces = (0..size).flat_map(|position| pieces.iter().map(move |piece| piece + position * stride)).collect();
+        }
+    }
+    // Between pieces of different axes, a gap may still be short enough to be poisoned whole.
+    let reach = if pieces.len() == 1 { MARGIN } else { MAX_WHOLE_GAP };
+    pieces.into_iter().map(|piece| piece.saturating_sub(reach)..piece + piece_bytes + reach).collect()
 }

@@ -1,14 +1,22 @@
 //! Where operands live. Memory is reached only by expanding and comparing recipes.
 
+mod copied;
+mod device;
 mod host;
 mod layout;
 mod lines;
 mod order;
+mod placed;
+mod program;
+mod resident;
 
 use kernelproof_ops::{Contract, Operand, Recipe};
 
+pub use copied::CopiedMemory;
+pub use device::{Block, Device};
 pub use host::{HostMemory, available_host_bytes};
 pub use layout::{Placement, footprint};
+pub use resident::{KERNEL_SOURCE, Kernel, Programmable, ResidentMemory};
 
 use crate::fault::Fault;
 
@@ -24,13 +32,23 @@ pub struct Scene<'a> {
 
 /// Guarded storage for operands. Steps may only be queued until [`Memory::collect`].
 pub trait Memory {
-    /// Bytes that operands may take, if this is not the host's memory.
+    /// Bytes that operands may take on the device, if there is one.
     fn device_bytes(&mut self) -> Option<f64> {
         None
     }
 
+    /// Whether operands, or copies of them, take the host's memory.
+    fn uses_host(&self) -> bool {
+        true
+    }
+
     /// Places the operands, fills them, poisons their gaps and margins, and gives their addresses.
     fn stage(&mut self, scene: &Scene, placement: Placement) -> Result<Vec<usize>, Fault>;
+
+    /// Follows each call, and counts as a part of it.
+    fn after_call(&mut self) -> Result<(), Fault> {
+        Ok(())
+    }
 
     /// Compares what was last staged with what the recipe expects after a call.
     fn inspect(&mut self, scene: &Scene) -> Result<(), Fault>;
@@ -56,6 +74,8 @@ pub struct Findings {
     pub samples: Vec<f64>,
     /// Equal for equal output bits, on every kind of memory.
     pub digest: u64,
+    /// On a device that keeps time: from the end of filling to the start of inspecting.
+    pub device_seconds: f64,
 }
 
 impl Findings {

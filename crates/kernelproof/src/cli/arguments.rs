@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
-use kernelproof_backends::Spec;
+use kernelproof_backends::{EMBEDDED, Spec};
+use kernelproof_numerics::DType;
+use kernelproof_ops::{Case, find_dtype};
 use kernelproof_suite::{Plan, Selectors, SuiteError};
 
 #[derive(Debug, Parser)]
@@ -21,7 +23,7 @@ pub struct Arguments {
 #[derive(Debug, Subcommand)]
 pub enum Command {
     /// Check cases on backends
-    Run(Run),
+    Run(Box<Run>),
     /// Print the selected cases, one on each line
     List {
         #[command(flatten)]
@@ -42,6 +44,8 @@ pub enum Command {
         #[arg(value_name = "OP")]
         names: Vec<String>,
     },
+    /// Measure the contract that a backend really keeps, and print it for a suite
+    Numerics(Numerics),
     /// Print the JSON Schema of suite files
     Schema,
     #[command(hide = true)]
@@ -97,12 +101,18 @@ pub struct Run {
     /// Draws other data and placements for the same cases
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,
-    /// Worker processes [default: one for each core]
+    /// Worker processes [default: one for each core, or for each GPU]
     #[arg(short, long, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
     /// The deadline for one call [default: 10, and more for large cases]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub timeout: Option<Duration>,
+    /// Skip a backend's remaining cases after this long [default: 30 for quick on your own kernel]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub budget: Option<Duration>,
+    /// Also demand the same bits as this backend gives on the same data
+    #[arg(long, value_name = "BACKEND")]
+    pub against: Option<Spec>,
     /// Run every fill on the largest cases too, as the nightly category does
     #[arg(long)]
     pub all_fills: bool,
@@ -115,6 +125,25 @@ pub struct Run {
     /// List every case
     #[arg(short, long)]
     pub verbose: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct Numerics {
+    /// Products to measure on, since kernels differ by shape [default: 128x128x256 in each type]
+    #[arg(value_name = "CASE")]
+    pub cases: Vec<Case>,
+    /// The backend to measure [default: reference and faer]
+    #[arg(short, long = "backend", value_name = "BACKEND")]
+    pub backends: Vec<Spec>,
+    /// Only these types
+    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = find_dtype)]
+    pub dtype: Vec<DType>,
+}
+
+/// The backends that were named, or else the embedded ones.
+pub fn or_embedded(named: &[Spec]) -> Vec<Spec> {
+    let embedded = || EMBEDDED.iter().map(|name| name.parse().expect("embedded backends are known")).collect();
+    if named.is_empty() { embedded() } else { named.to_vec() }
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {

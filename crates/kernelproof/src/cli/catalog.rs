@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use kernelproof_backends::{Spec, discover, families};
 use kernelproof_ops::{Kind, all_ops, find_op};
 use kernelproof_report::printable;
-use kernelproof_runner::{Launch, Target, describe};
+use kernelproof_runner::{Inquiry, Launch, Target};
 
 use super::{Error, status};
 
@@ -15,7 +15,7 @@ pub fn backends(named: &[Spec], launch: &Launch) -> Result<u8, Error> {
     let mut out = io::stdout().lock();
     let mut all_available = true;
     for spec in &specs {
-        let described = describe(&Target::new(spec, launch.clone()));
+        let described = Inquiry::open(&Target::new(spec, launch.clone())).map(|inquiry| inquiry.profile.description);
         all_available &= described.is_ok();
         let text = described.unwrap_or_else(|reason| format!("unavailable: {reason}"));
         writeln!(out, "{}", printable(&format!("{spec}\n    {}", text.replace('\n', "\n    "))))?;

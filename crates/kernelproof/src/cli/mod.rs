@@ -2,6 +2,7 @@
 
 mod arguments;
 mod catalog;
+mod numerics;
 mod run;
 
 use std::ffi::OsString;
@@ -39,10 +40,11 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>, launch: &Launch) -> u
         Command::List { selection, count } => list(&selection, count),
         Command::Backends { backends } => catalog::backends(&backends, launch),
         Command::Ops { names } => catalog::ops(&names),
+        Command::Numerics(arguments) => numerics::numerics(&arguments, launch),
         Command::Schema => {
             writeln!(io::stdout(), "{:#}", kernelproof_suite::schema()).map(|()| status::OK).map_err(Into::into)
         }
-        Command::Worker => kernelproof_runner::serve(|backend| backend.parse::<Spec>()?.open())
+        Command::Worker => kernelproof_runner::serve(|backend, number| backend.parse::<Spec>()?.open(number))
             .map(|()| status::OK)
             .map_err(Into::into),
     };

@@ -5,11 +5,11 @@ use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use kernelproof_backends::{EMBEDDED, Spec, discover};
+use kernelproof_backends::{EMBEDDED, discover};
 use kernelproof_report::{Json, Junit, Report, Terminal, printable};
 use kernelproof_runner::{Launch, Settings, Summary, Target};
 
-use super::arguments::Run;
+use super::arguments::{Run, or_embedded};
 use super::{Error, status};
 
 static STOP: AtomicBool = AtomicBool::new(false);
@@ -67,16 +67,16 @@ fn exit_status(summary: &Summary) -> u8 {
 
 pub fn run(arguments: &Run, launch: &Launch) -> Result<u8, Error> {
     let plan = arguments.selection.plan()?;
-    let embedded = || EMBEDDED.iter().map(|name| name.parse()).collect::<Result<Vec<Spec>, _>>();
-    let specs = if arguments.backends.is_empty() { embedded()? } else { arguments.backends.clone() };
+    let specs = or_embedded(&arguments.backends);
     let targets: Vec<Target> = specs.iter().map(|spec| Target::new(spec, launch.clone())).collect();
-    let mut settings = Settings {
+    let settings = Settings {
         seed: arguments.seed,
+        jobs: arguments.jobs.map(usize::from),
         timeout: arguments.timeout,
+        budget: arguments.budget,
         all_fills: arguments.all_fills,
-        ..Settings::default()
+        against: arguments.against.as_ref().map(|spec| Target::new(spec, launch.clone())),
     };
-    settings.jobs = arguments.jobs.map_or(settings.jobs, usize::from);
 
     ctrlc::set_handler(|| STOP.store(true, Ordering::Relaxed))?;
     let mut reports = open_reports(arguments)?;
@@ -89,11 +89,12 @@ pub fn run(arguments: &Run, launch: &Launch) -> Result<u8, Error> {
             false
         });
     };
-    let cases = |index: usize| plan.cases(Some(&targets[index].name));
-    let summary = kernelproof_runner::run(&targets, (plan.count(), cases), &settings, &STOP, &mut sink);
+    let summary = kernelproof_runner::run(&targets, &plan, &settings, &STOP, &mut sink);
 
     if arguments.backends.is_empty() {
-        let others: Vec<String> = discover().into_iter().filter(|name| !EMBEDDED.contains(&name.as_str())).collect();
+        let has_driver = Path::new("/proc/driver/nvidia").exists() || Path::new("/dev/nvidiactl").exists();
+        let is_other = |name: &String| !EMBEDDED.contains(&name.as_str()) && (name != "cuda" || has_driver);
+        let others: Vec<String> = discover().into_iter().filter(is_other).collect();
         if !others.is_empty() {
             let _ = writeln!(
                 io::stderr(),

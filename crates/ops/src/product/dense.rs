@@ -2,11 +2,11 @@
 
 use kernelproof_numerics::{Arithmetic, Double, Format, Oracle, Stream, Values, pow2};
 
-use super::Lanes;
 use super::draft::{Canvas, Draft};
 use super::fills::{FULL_RANGE, SAME_SIGN, ZEROS};
 use super::limits::magnitude;
-use crate::recipe::{Fill, Recipe};
+use super::{Lanes, OUTER};
+use crate::recipe::{Fill, Recipe, Sample};
 
 /// Draws both factors, if they take part. `draw` gets the side that it draws for.
 fn draw_factors(canvas: &mut Canvas, draw: impl Fn(usize, &mut Stream) -> f64) -> Draft {
@@ -77,6 +77,26 @@ pub fn infinities(mut canvas: Canvas, in_last_term: bool) -> Recipe {
     canvas.finish(draft, |_, _, _| vec![Values { value: vec![f64::INFINITY * product.alpha.re], ..Values::default() }])
 }
 
+pub fn sum_of(mut canvas: Canvas, terms: &[(usize, [f64; 2])]) -> Recipe {
+    let product = canvas.product;
+    let mut draft = Draft::default();
+    for side in 0..2 {
+        let mut offsets = vec![terms.len() as u32; product.depth];
+        terms.iter().enumerate().for_each(|(number, term)| offsets[term.0] = number as u32);
+        draft.factors[side] = canvas.factor(side, offsets, terms.len() + 1, |values, lane, _| {
+            values.extend(terms.iter().map(|term| if lane == 0 { term.1[side] } else { 0.0 }).chain([0.0]));
+        });
+    }
+    draft.old = canvas.old(|_| 0.0);
+    let last: usize = [0, 1].map(|side| (product.outer[side] - 1) * product.out.stride(OUTER[side])).iter().sum();
+    let samples = [0, last].map(|offset| Sample::unjudged(product.out.operand, offset * product.lanes())).into();
+    Recipe { samples, ..unjudged(&canvas, draft) }
+}
+
+fn unjudged(canvas: &Canvas, draft: Draft) -> Recipe {
+    Recipe::new(canvas.patterns(draft), vec![None; 3])
+}
+
 /// Integer products are exact in any order, so any data will do whose sums fit the result.
 pub fn integers(mut canvas: Canvas, fill: Fill) -> Recipe {
     let product = canvas.product;
@@ -116,11 +136,5 @@ pub fn random(mut canvas: Canvas) -> Recipe {
     };
     let mut draft = draw_factors(&mut canvas, |side, random| draw(product.factors[side].dtype.format(), random));
     draft.old = canvas.old(|random| draw(product.out.dtype.format(), random));
-    Recipe {
-        before: canvas.patterns(draft),
-        after: vec![None; 3],
-        samples: Vec::new(),
-        gross_error: f64::INFINITY,
-        conclusive: true,
-    }
+    unjudged(&canvas, draft)
 }

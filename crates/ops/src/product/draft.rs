@@ -164,7 +164,7 @@ impl<'a> Canvas<'a> {
     pub fn all_poison(self) -> Recipe {
         let before = self.patterns(Draft::default());
         let after = vec![None, None, Some(Expected { low: before[2].clone(), high: None })];
-        Recipe { before, after, samples: Vec::new(), gross_error: 0.0, conclusive: true }
+        Recipe::new(before, after)
     }
 
     /// Completes a recipe. `answer` gets the numbers of a left and a right matrix and the old

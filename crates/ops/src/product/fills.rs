@@ -5,7 +5,7 @@ use kernelproof_numerics::Stream;
 use super::draft::Canvas;
 use super::limits::Limits;
 use super::{Product, dense, planted, selector};
-use crate::recipe::{Aim, Fill, Fills, Recipe, WrongElement};
+use crate::recipe::{Aim, DotProduct, Fill, Fills, Recipe, WrongElement};
 
 pub const SMALL: Fill = Fill::new("small", Aim::Structure);
 pub const ZEROS: Fill = Fill::new("zeros", Aim::Structure);
@@ -82,6 +82,19 @@ impl Fills for ProductFills {
         } else {
             planted::plant(canvas, fill)
         }
+    }
+
+    fn dot_product(&self) -> Option<DotProduct> {
+        let product = &self.product;
+        let [left, right] = product.factors.each_ref().map(|part| part.dtype.format().float());
+        let output = product.out.dtype.format().float()?;
+        let dot = DotProduct { terms: product.depth, inputs: [left?, right?], output, scale: product.alpha.re };
+        (product.multiplies() && !product.is_empty() && product.alpha.im == 0.0).then_some(dot)
+    }
+
+    fn sum_of(&self, terms: &[(usize, [f64; 2])]) -> Option<Recipe> {
+        // Like the infinity fill, it has one distinct row and column, and draws nothing.
+        Some(dense::sum_of(Canvas::new(&self.product, &self.limits, INFINITY, Stream::new("", 0)), terms))
     }
 
     fn explain(&self, evidence: &[WrongElement]) -> Option<String> {

@@ -11,7 +11,7 @@ use DType::{Bf16, C64, C128, E4m3, E4m3Fnuz, E5m2, E5m2Fnuz, F16, F32, F64, I8, 
 pub const DTYPES: &[DType] = &[F32, F64, C64, C128, F16, Bf16, Tf32, E4m3, E5m2, E4m3Fnuz, E5m2Fnuz, I8, U8];
 
 pub const BTYPE: Param =
-    Param::of_operands("btype", Kind::Type, "type of B; A's, or i8 with u8", |case| b_types(case.dtype())[0].into());
+    Param::new("btype", Kind::Type, "type of B; A's, or i8 with u8", |case| b_types(case.dtype())[0].into());
 pub const OUT: Param = Param::new(
     "out",
     Kind::Type,

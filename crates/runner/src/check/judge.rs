@@ -5,6 +5,7 @@ use kernelproof_numerics::DType;
 use kernelproof_ops::{Operand, Recipe, Sample, Scalar, WrongElement};
 
 use super::trial::{Attempt, Trial};
+use crate::worker::Capture;
 
 /// An output element outside its allowed range.
 struct Miss {
@@ -89,6 +90,10 @@ impl Judged {
     pub fn is_gross(&self) -> bool {
         let gross = self.attempt.recipe.gross_error;
         gross.is_finite() && self.misses.first().is_some_and(|miss| miss.distance() >= gross)
+    }
+
+    pub fn into_capture(self) -> Capture {
+        Capture { digest: self.findings.digest, samples: self.findings.samples }
     }
 
     pub fn digest(&self) -> u64 {

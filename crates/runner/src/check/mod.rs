@@ -1,14 +1,17 @@
 //! Checking one case, inside a worker: which calls to make, and what their findings add up to.
 
 mod judge;
+mod measure;
 mod trial;
 
 use kernelproof_backends::memory::{available_host_bytes, footprint};
 use kernelproof_backends::{Fault, Rig, Variant};
 use kernelproof_ops::{Aim, Case, Operand, Outcome};
 
-use crate::worker::{Job, Phase, Progress, Verdict};
+use crate::worker::{Job, Phase, Progress, Task, Verdict};
 use judge::Judged;
+pub use measure::Measured;
+pub use trial::sampled_lanes;
 use trial::{Attempt, Trial};
 
 /// Above this many multiply-adds, a case runs only its first two fills unless all are asked for.
@@ -58,7 +61,7 @@ impl Checker<'_> {
             let contract = job.contract.apply(variant.contract);
             let mut trial = Trial::new(self, job, &case, &operands, (index, variant), contract, verdict);
             trial.queues = is_small && !job.careful;
-            match check_variant(&mut trial, job.all_fills || case.work() <= LARGE_WORK) {
+            match perform(&mut trial, job) {
                 Err(fault) if fault.outcome == Outcome::Unsupported => {
                     verdict.variants.pop_if(|_| !variant.name.is_empty());
                     result = result.or(Err(fault));
@@ -77,7 +80,8 @@ impl Checker<'_> {
             return Ok(true);
         }
         let on_device = self.rig.memory().device_bytes();
-        let on_host = recipes.min(f64::MAX) + variant.workspace + if on_device.is_some() { 0.0 } else { stored };
+        let on_host =
+            recipes.min(f64::MAX) + variant.workspace + if self.rig.memory().uses_host() { stored } else { 0.0 };
         let needs = [
             ("device memory", stored, on_device.unwrap_or(f64::INFINITY)),
             ("memory", on_host, available_host_bytes()),
@@ -95,6 +99,20 @@ impl Checker<'_> {
             )),
         }
     }
+}
+
+fn perform(trial: &mut Trial, job: &Job) -> Result<(), Fault> {
+    if matches!(job.task, Task::Check | Task::CheckAndCapture) {
+        check_variant(trial, job.all_fills || trial.case.work() <= LARGE_WORK)?;
+    }
+    if matches!(job.task, Task::Capture | Task::CheckAndCapture) {
+        let capture = trial.capture()?;
+        trial.verdict.captures.push(capture);
+    }
+    if job.task == Task::Measure && trial.verdict.measured.is_none() {
+        trial.verdict.measured = Some(measure::measure(trial)?);
+    }
+    Ok(())
 }
 
 fn check_variant(trial: &mut Trial, all_fills: bool) -> Result<(), Fault> {
@@ -189,7 +207,9 @@ fn diagnose(trial: &mut Trial, judged: &[Judged]) -> Result<Fault, Fault> {
     let draws = fills.flat_map(|fill| (1..=REDRAWS).map(move |draw| (fill, draw)));
     let redrawn = trial.run(draws.map(|(fill, draw)| trial.attempt(fill, draw, lead.attempt.conditions)).collect())?;
     let Some(lead) = failures().chain(&redrawn).find(is_wrong) else {
-        return Ok(Fault::new(Outcome::Imprecise, "less precise than its contract", lead.describe(trial, None)));
+        let likeness = if trial.careful { measure::explain_imprecision(trial)? } else { None };
+        let detail = likeness.map(|likeness| likeness + "\n").unwrap_or_default() + &lead.describe(trial, None);
+        return Ok(Fault::new(Outcome::Imprecise, "less precise than its contract", detail));
     };
     let evidence = judged[..1]
         .iter()

@@ -7,11 +7,11 @@ use std::time::Instant;
 use kernelproof_backends::memory::{Placement, Scene};
 use kernelproof_backends::{Conditions, Fault, Rig, Variant};
 use kernelproof_numerics::Stream;
-use kernelproof_ops::{Aim, Case, Contract, Fill, Fills, Operand, Outcome, Recipe};
+use kernelproof_ops::{Aim, Case, Contract, Fill, Fills, Operand, Outcome, Recipe, Sample};
 
 use super::Checker;
 use super::judge::Judged;
-use crate::worker::{Job, Phase, Progress, Verdict};
+use crate::worker::{Capture, Job, Phase, Progress, Verdict};
 
 /// One call to make.
 #[derive(Clone)]
@@ -42,6 +42,19 @@ pub struct Trial<'a> {
     pub salt: u64,
     /// Whether calls are queued together and waited for once.
     pub queues: bool,
+    pub careful: bool,
+    /// The time that the host spent in each call not yet collected.
+    host_seconds: Vec<f64>,
+    has_called: bool,
+}
+
+/// The operands and lanes that a [`Capture`] samples: a few hundred, spread over every output.
+pub fn sampled_lanes(operands: &[Operand]) -> impl Iterator<Item = (usize, usize)> {
+    operands.iter().enumerate().filter(|(_, operand)| operand.is_output()).flat_map(|(index, operand)| {
+        let (len, lanes) = (operand.len(), operand.dtype.lanes());
+        let elements = (0..len).step_by((len / 128) | 1).map(|number| operand.nth_offset(number));
+        elements.flat_map(move |offset| (0..lanes).map(move |lane| (index, offset * lanes + lane)))
+    })
 }
 
 /// Whether sums still round to nearest, which the harness's own arithmetic relies on.
@@ -72,6 +85,9 @@ impl<'a> Trial<'a> {
             fills: case.op().fills(case, operands, &contract),
             salt,
             queues: false,
+            careful: job.careful,
+            host_seconds: Vec::new(),
+            has_called: false,
         }
     }
 
@@ -102,6 +118,21 @@ impl<'a> Trial<'a> {
         }
     }
 
+    /// Makes one call that is not judged and not counted, and gives its samples and its digest.
+    pub fn observe(&mut self, recipe: Recipe) -> Result<Capture, Fault> {
+        let conditions = Conditions { placement: Placement::Aligned, ..self.conditions(0) };
+        let attempt =
+            Attempt { fill: Fill::RANDOM, recipe: Rc::new(recipe), conditions, digest: true, is_repeat: true };
+        Ok(self.run(vec![attempt])?.pop().expect("one call was made").into_capture())
+    }
+
+    /// The outputs on data that depends on the case and the seed, and not on the backend.
+    pub fn capture(&mut self) -> Result<Capture, Fault> {
+        let recipe = self.fills.recipe(Fill::RANDOM, Stream::new(Fill::RANDOM.name, self.salt));
+        let samples = sampled_lanes(self.operands).map(|(operand, offset)| Sample::unjudged(operand, offset)).collect();
+        self.observe(Recipe { samples, ..recipe })
+    }
+
     /// Makes the calls. A memory violation, or a fault that the backend reports, ends them.
     pub fn run(&mut self, attempts: Vec<Attempt>) -> Result<Vec<Judged>, Fault> {
         let mut judged = Vec::with_capacity(attempts.len());
@@ -114,7 +145,9 @@ impl<'a> Trial<'a> {
             self.progress.enter(Phase::Harness);
             let findings =
                 findings.map_err(|fault| if let [only] = group { self.in_setting(fault, only) } else { fault })?;
-            for (attempt, findings) in group.iter().zip(findings) {
+            for ((attempt, findings), seconds) in group.iter().zip(findings).zip(std::mem::take(&mut self.host_seconds))
+            {
+                self.verdict.kernel_seconds += seconds.max(findings.device_seconds);
                 self.verdict.calls +=
                     u64::from(submitted.is_ok() && !attempt.is_repeat && attempt.fill.aim != Aim::Soiling);
                 if let Some(violation) = findings.violation {
@@ -135,12 +168,13 @@ impl<'a> Trial<'a> {
             contract: &self.contract,
             digest: attempt.digest,
         };
-        let (progress, seconds) = (self.progress, &mut self.verdict.kernel_seconds);
+        let (progress, seconds) = (self.progress, &mut self.host_seconds);
+        let may_compile = self.variant.1.compiles && !std::mem::replace(&mut self.has_called, true);
         self.rig.submit(self.case, &scene, attempt.conditions, |call| {
-            progress.enter(Phase::Kernel);
+            progress.enter(if may_compile { Phase::FirstCall } else { Phase::Kernel });
             let start = Instant::now();
             let result = call();
-            *seconds += start.elapsed().as_secs_f64();
+            seconds.push(start.elapsed().as_secs_f64());
             progress.enter(Phase::Harness);
             if rounds_to_nearest() {
                 result

@@ -10,12 +10,13 @@ use kernelproof_backends::memory::available_host_bytes;
 use kernelproof_ops::{Case, Outcome};
 use kernelproof_suite::Planned;
 
-use super::hangs::{self, Hangs, Patience};
+use super::crew::Crew;
+use super::repeats::{self, CostlyFailures, Patience};
 use super::triage::{Symptoms, Triage};
 use super::{Cases, Settings, Target, marks};
 use crate::check::host_bytes;
 use crate::event::CaseResult;
-use crate::worker::{Job, Verdict, Worker};
+use crate::worker::{Job, Task, Verdict, Worker};
 
 /// Batches grow until they take about this long, which hides the cost of handing them over.
 const BATCH_TIME: Duration = Duration::from_millis(40);
@@ -35,7 +36,12 @@ pub struct Shared<'a> {
     pub symptoms: Mutex<Symptoms>,
     cases: Mutex<Cases<'a>>,
     emit: Mutex<&'a mut (dyn FnMut(CaseResult) + Send)>,
-    hangs: Mutex<Hangs>,
+    costly: Mutex<CostlyFailures>,
+    lanes: usize,
+    /// When the time for this backend runs out, and how much there was.
+    budget: Option<(Instant, Duration)>,
+    /// Of a worker.
+    pub start_time: Duration,
     /// Held for a case that needs more than one worker's share of memory.
     large_case: Mutex<()>,
 }
@@ -47,6 +53,7 @@ impl<'a> Shared<'a> {
         stop: &'a AtomicBool,
         cases: Cases<'a>,
         emit: &'a mut (dyn FnMut(CaseResult) + Send),
+        (lanes, budget, start_time): (usize, Option<Duration>, Duration),
     ) -> Self {
         Self {
             target,
@@ -55,33 +62,34 @@ impl<'a> Shared<'a> {
             symptoms: Mutex::default(),
             cases: Mutex::new(cases),
             emit: Mutex::new(emit),
-            hangs: Mutex::default(),
+            costly: Mutex::new(CostlyFailures::new(start_time)),
+            lanes,
+            budget: budget.and_then(|budget| Some((Instant::now().checked_add(budget)?, budget))),
+            start_time,
             large_case: Mutex::default(),
         }
     }
 
-    /// Runs `jobs` in `worker`, which is started if there is none, and dropped once it is unusable.
-    pub fn run(&self, worker: &mut Option<Worker>, jobs: &[(&Case, Job, Duration)]) -> Vec<Verdict> {
-        let running = match worker.take().map_or_else(|| self.target.start(self.settings.seed, self.stop), Ok) {
-            Ok(running) => worker.insert(running),
-            Err(_) if self.stop.load(Ordering::Relaxed) => return Vec::new(),
-            Err(reason) => return vec![Fault::new(Outcome::Crash, "the backend no longer loads", reason).into()],
-        };
-        let verdicts = running.run(jobs, self.stop);
-        worker.take_if(|worker| !worker.usable);
-        verdicts
+    /// The reason to skip what is left, once the time is up.
+    fn out_of_time(&self) -> Option<Fault> {
+        let (_, budget) = self.budget.filter(|(end, _)| Instant::now() > *end)?;
+        let reason = format!(
+            "the time budget of {} s was spent on the more revealing cases; raise it to run the rest",
+            budget.as_secs_f64()
+        );
+        Some(Fault::plain(Outcome::Skipped, reason))
     }
 
     fn is_large(&self, case: &Case) -> bool {
         static AVAILABLE: LazyLock<f64> = LazyLock::new(available_host_bytes);
         // A backend may well need twice as much again.
-        case.work() > 1e6 && 3.0 * host_bytes(case) * self.settings.jobs as f64 > *AVAILABLE
+        case.work() > 1e6 && 3.0 * host_bytes(case) * self.lanes as f64 > *AVAILABLE
     }
 }
 
 pub struct Lane<'a, 'b> {
     shared: &'a Shared<'b>,
-    worker: Option<Worker>,
+    crew: Crew<'b>,
     pending: VecDeque<Planned>,
     batch: usize,
     /// The last case that made calls in the present worker.
@@ -89,8 +97,10 @@ pub struct Lane<'a, 'b> {
 }
 
 impl<'a, 'b> Lane<'a, 'b> {
-    pub fn new(shared: &'a Shared<'b>, worker: Option<Worker>) -> Self {
-        Self { shared, worker, pending: VecDeque::new(), batch: 1, previous: None }
+    pub fn new(shared: &'a Shared<'b>, number: usize, worker: Option<Worker>) -> Self {
+        let mut crew = Crew::new(shared.target, shared.settings, shared.stop, number);
+        crew.worker = worker;
+        Self { shared, crew, pending: VecDeque::new(), batch: 1, previous: None }
     }
 
     pub fn work(mut self) {
@@ -113,12 +123,11 @@ impl<'a, 'b> Lane<'a, 'b> {
     }
 
     fn job(&self, planned: &Planned) -> Job {
-        let contract = planned.contract.then(self.shared.target.contract);
+        let Shared { target, settings, .. } = self.shared;
+        let task = if settings.against.is_some() { Task::CheckAndCapture } else { Task::Check };
         Job {
-            case: planned.case.to_string(),
-            contract,
-            all_fills: planned.all_fills || self.shared.settings.all_fills,
-            careful: false,
+            all_fills: planned.all_fills || settings.all_fills,
+            ..Job::new(task, &planned.case, planned.contract.then(target.contract))
         }
     }
 
@@ -126,41 +135,42 @@ impl<'a, 'b> Lane<'a, 'b> {
         let shared = self.shared;
         let mut batch = Vec::with_capacity(self.pending.len());
         for planned in std::mem::take(&mut self.pending) {
-            let patience = lock(&shared.hangs).patience(&planned.case);
-            match (&planned.skip, patience) {
-                (Some(reason), _) => {
-                    self.settle(&planned, self.job(&planned), Fault::plain(Outcome::Skipped, &**reason).into())
-                }
-                (None, Patience::None) => self.settle(&planned, self.job(&planned), hangs::not_run().into()),
-                (None, _) => batch.push((planned, patience)),
+            let patience = lock(&shared.costly).patience(&planned.case);
+            let skip = planned.skip.as_deref().map(|reason| Fault::plain(Outcome::Skipped, reason));
+            match skip.or_else(|| (patience == Patience::None).then(repeats::not_run)).or_else(|| shared.out_of_time())
+            {
+                Some(reason) => self.settle(&planned, self.job(&planned), reason.into()),
+                None => batch.push((planned, patience)),
             }
         }
         if batch.is_empty() {
             return;
         }
-        let job = |(planned, patience): &(Planned, Patience)| {
-            let full = shared.settings.deadline(&planned.case);
-            (self.job(planned), if *patience == Patience::Full { full } else { hangs::short_deadline(full) })
+        let deadline = |case, patience| {
+            if patience == Patience::Full {
+                shared.settings.deadline(case)
+            } else {
+                repeats::shortened(shared.settings.deadline(case))
+            }
         };
         let jobs: Vec<_> = batch
             .iter()
-            .map(|entry| (&entry.0.case, job(entry)))
-            .map(|(case, (job, deadline))| (case, job, deadline))
+            .map(|(planned, patience)| (&planned.case, self.job(planned), deadline(&planned.case, *patience)))
             .collect();
         let _alone = batch.iter().any(|(planned, _)| shared.is_large(&planned.case)).then(|| lock(&shared.large_case));
-        if self.worker.is_none() {
+        if self.crew.worker.is_none() {
             self.previous = None;
         }
         let start = Instant::now();
-        let verdicts = shared.run(&mut self.worker, &jobs);
+        let verdicts = self.crew.run(&jobs);
         let done = verdicts.len();
         let fitting = done as f64 * BATCH_TIME.as_secs_f64() / start.elapsed().as_secs_f64();
         self.batch = (fitting as usize).clamp(1, (2 * self.batch).min(MAX_BATCH));
 
-        for ((mut verdict, (_, job, deadline)), (planned, patience)) in verdicts.into_iter().zip(jobs).zip(&batch) {
-            lock(&shared.hangs).record(&planned.case, verdict.outcome());
+        for ((mut verdict, (_, job, _)), (planned, patience)) in verdicts.into_iter().zip(jobs).zip(&batch) {
+            lock(&shared.costly).record(&planned.case, &verdict);
             if verdict.outcome() == Outcome::Timeout && *patience == Patience::Short {
-                verdict = hangs::cut_short(deadline).into();
+                verdict = repeats::cut_short().into();
             }
             self.settle(planned, job, verdict);
         }
@@ -171,7 +181,7 @@ impl<'a, 'b> Lane<'a, 'b> {
         let (shared, case) = (self.shared, &planned.case);
         let marked = planned.mark.as_ref().and_then(|mark| marks::apply(mark, verdict.fault.as_ref()));
         let needs_triage = marked.is_none() && verdict.outcome().is_failure();
-        let Verdict { fault, calls, kernel_seconds, fills, variants, output } = verdict;
+        let Verdict { fault, calls, kernel_seconds, fills, variants, output, compared, .. } = verdict;
         let Fault { outcome, symptom, detail, .. } =
             marked.or(fault).unwrap_or_else(|| Fault::plain(Outcome::Pass, ""));
         let mut result = CaseResult {
@@ -184,6 +194,7 @@ impl<'a, 'b> Lane<'a, 'b> {
             detail,
             calls,
             kernel_seconds,
+            compared,
             fills,
             variants,
             output,
@@ -196,7 +207,7 @@ impl<'a, 'b> Lane<'a, 'b> {
             result.repeat = shared.target.repeat_command(shared.settings, None, &job, &result.variants);
         }
         if needs_triage {
-            Triage::new(shared, &job).follow_up(&mut result, self.previous.as_ref());
+            Triage::new(shared, &job, self.crew.fresh()).follow_up(&mut result, self.previous.as_ref());
         }
         if calls > 0 {
             self.previous = Some((case.clone(), job));

@@ -1,101 +1,151 @@
 //! Spreading cases over workers, and following up on what fails.
 
-mod hangs;
+mod crew;
 mod lane;
 mod marks;
+mod repeats;
 mod shrink;
+mod tailor;
 mod target;
 mod triage;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use kernelproof_backends::Fault;
 use kernelproof_ops::Case;
-use kernelproof_suite::Planned;
+use kernelproof_suite::{Plan, Planned};
 
 pub use crate::worker::Launch;
-pub use target::{Repeat, Target};
+pub use target::{Repeat, Target, quoted};
 
+use crate::check::Measured;
 use crate::event::{Event, FORMAT_VERSION, Summary};
-use crate::worker::Worker;
+use crate::worker::{Deadline, Job, Profile, Task, Verdict};
+use crew::Crew;
 use lane::{Lane, Shared};
 
-#[derive(Clone, Debug)]
+/// How long the quick sweep may take on a user's own kernel, which may compile for each shape.
+const QUICK_BUDGET: Duration = Duration::from_secs(30);
+/// What a call that may compile gets on top of its deadline, even if no compiler is seen at work.
+const COMPILE_TIME: Duration = Duration::from_secs(20);
+
+#[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub seed: u64,
-    /// Workers for each backend.
-    pub jobs: usize,
+    /// Workers for each backend. By default the backend chooses, or there is one for each core.
+    pub jobs: Option<usize>,
     /// The deadline for one call. By default it grows with the case.
     pub timeout: Option<Duration>,
+    /// After this long on a backend, its remaining cases are skipped.
+    pub budget: Option<Duration>,
     pub all_fills: bool,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self {
-            seed: 0,
-            jobs: std::thread::available_parallelism().map_or(1, usize::from),
-            timeout: None,
-            all_fills: false,
-        }
-    }
+    /// A backend whose bits every other must equal.
+    pub against: Option<Target>,
 }
 
 impl Settings {
     /// Ten seconds, and time for a loop a hundred times slower than a naive one.
-    fn deadline(&self, case: &Case) -> Duration {
-        self.timeout.unwrap_or_else(|| Duration::from_secs_f64((10.0 + case.work() / 1e7).min(1e9)))
+    fn deadline(&self, case: &Case) -> Deadline {
+        let call = self.timeout.unwrap_or_else(|| Duration::from_secs_f64((10.0 + case.work() / 1e7).min(1e9)));
+        Deadline { call, first_call: call.saturating_add(COMPILE_TIME) }
     }
 }
 
-/// Loads a backend in a worker, and gives its description or the reason why it is unavailable.
-pub fn describe(target: &Target) -> Result<String, String> {
-    target.start(0, &AtomicBool::new(false)).map(|worker| worker.description.clone())
+/// A backend in a worker of its own, to ask single questions of.
+pub struct Inquiry<'a> {
+    crew: Crew<'a>,
+    target: &'a Target,
+    pub profile: Profile,
 }
 
-/// The cases of one backend.
-pub type Cases<'a> = Box<dyn Iterator<Item = Planned> + Send + 'a>;
+impl<'a> Inquiry<'a> {
+    /// The error is the reason why the backend is unavailable.
+    pub fn open(target: &'a Target) -> Result<Self, String> {
+        static NEVER: AtomicBool = AtomicBool::new(false);
+        static SETTINGS: Settings =
+            Settings { seed: 0, jobs: None, timeout: None, budget: None, all_fills: false, against: None };
+        let mut crew = Crew::new(target, &SETTINGS, &NEVER, 0);
+        let profile = crew.worker.insert(target.start(0, 0, &NEVER)?).profile.clone();
+        Ok(Self { crew, target, profile })
+    }
 
-/// Runs `count` cases on each target in turn; `cases` gets a target's position. Setting `stop` ends the run early, with a summary.
-pub fn run<'a>(
+    fn ask(&mut self, task: Task, case: &Case) -> Result<Verdict, Fault> {
+        let job = (case, Job::new(task, case, self.target.contract), Settings::default().deadline(case));
+        let mut verdict = self.crew.run(&[job]).pop().expect("nothing stops an inquiry");
+        verdict.fault.take().map_or(Ok(verdict), Err)
+    }
+
+    /// Whether the backend would run `case`. No kernel is called.
+    pub fn prepare(&mut self, case: &Case) -> Result<(), Fault> {
+        self.ask(Task::Prepare, case).map(drop)
+    }
+
+    /// The contract that the backend keeps on `case`, and the variant that was measured.
+    pub fn measure(&mut self, case: &Case) -> Result<(Measured, Option<String>), Fault> {
+        self.ask(Task::Measure, case)
+            .map(|verdict| (verdict.measured.unwrap_or_default(), verdict.variants.into_iter().next()))
+    }
+}
+
+type Cases<'a> = Box<dyn Iterator<Item = Planned> + Send + 'a>;
+
+/// Runs a plan on each target in turn. Setting `stop` ends the run early, with a summary.
+pub fn run(
     targets: &[Target],
-    (count, cases): (u64, impl Fn(usize) -> Cases<'a>),
+    plan: &Plan,
     settings: &Settings,
     stop: &AtomicBool,
     sink: &mut (dyn FnMut(&Event) + Send),
 ) -> Summary {
-    let start = Instant::now();
+    let (start, selected) = (Instant::now(), plan.count());
     let mut summary = Summary::default();
     let version = env!("CARGO_PKG_VERSION");
     sink(&Event::Run {
         format_version: FORMAT_VERSION,
         kernelproof: version,
         seed: settings.seed,
-        cases: count,
+        cases: selected,
         backends: targets.len(),
     });
-    for (index, target) in targets.iter().enumerate() {
-        let first: Result<Worker, String> = target.start(settings.seed, stop);
+    let other = settings.against.as_ref().and_then(|other| Some((other, other.start(0, settings.seed, stop).err()?)));
+    for target in other.as_ref().map_or(targets, |(other, _)| std::slice::from_ref(*other)) {
+        let first =
+            other.as_ref().map_or_else(|| target.start(0, settings.seed, stop), |(_, reason)| Err(reason.clone()));
         if stop.load(Ordering::Relaxed) {
             break;
         }
-        let detail = first.as_ref().map_or_else(Clone::clone, |worker| worker.description.clone());
-        sink(&Event::Backend { backend: target.name.clone(), available: first.is_ok(), detail });
-        let Ok(first) = first else {
-            summary.unavailable.push(target.name.clone());
-            continue;
+        let first = match first {
+            Ok(first) => first,
+            Err(detail) => {
+                sink(&Event::Backend { backend: target.name.clone(), available: false, detail, cases: 0 });
+                summary.unavailable.push(target.name.clone());
+                continue;
+            }
         };
+        let Profile { description, workers, offers } = first.profile.clone();
+        let (mut cases, mut count, mut budget): (Cases, _, _) =
+            (plan.cases(Some(&target.name)), selected, settings.budget);
+        if let Some(tier) = plan.sweep_tier().filter(|_| !offers.is_empty()) {
+            let tailored = tailor::tailor(cases, &offers);
+            (count, cases) = (tailored.len() as u64, Box::new(tailored.into_iter()));
+            budget = budget.or((tier == kernelproof_ops::Tier::Quick).then_some(QUICK_BUDGET));
+        }
+        sink(&Event::Backend { backend: target.name.clone(), available: true, detail: description, cases: count });
         let mut emit = |result| {
             summary.add(&result);
             sink(&Event::Case(Box::new(result)));
         };
-        let shared = Shared::new(target, settings, stop, cases(index), &mut emit);
+        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+        let lanes = settings.jobs.or(workers).unwrap_or_else(cores).min(count.try_into().unwrap_or(usize::MAX));
+        let shared = Shared::new(target, settings, stop, cases, &mut emit, (lanes, budget, first.start_time));
         // A worker dies with the thread that started it, so the first stays on this one.
         std::thread::scope(|scope| {
-            for _ in 1..settings.jobs.min(count.try_into().unwrap_or(usize::MAX)) {
-                scope.spawn(|| Lane::new(&shared, None).work());
+            for number in 1..lanes {
+                let shared = &shared;
+                scope.spawn(move || Lane::new(shared, number, None).work());
             }
-            Lane::new(&shared, Some(first)).work();
+            Lane::new(&shared, 0, Some(first)).work();
         });
     }
     summary.interrupted = stop.load(Ordering::Relaxed);

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use kernelproof_ops::{Case, Kind, Value};
+use kernelproof_ops::{Case, Value};
 
 /// `fails` says whether a case fails alike, or gives `None` to end the search.
 pub fn shrink(case: &Case, fails: impl FnMut(&Case) -> Option<bool>) -> Case {
@@ -39,16 +39,14 @@ fn integers(value: &mut Value) -> &mut [usize] {
 }
 
 impl<F: FnMut(&Case) -> Option<bool>> Search<F> {
-    fn kind(&self, index: usize) -> Kind {
-        self.best.op().params()[index].kind
+    fn is_size(&self, index: usize) -> bool {
+        self.best.op().params()[index].always_shown
     }
 
     /// The best case's values, with sizes spelt out even where they equal their defaults.
     fn given(&self) -> Vec<Option<Value>> {
         let mut given = self.best.given();
-        for (index, entry) in
-            given.iter_mut().enumerate().filter(|(index, _)| matches!(self.kind(*index), Kind::Size | Kind::Shape))
-        {
+        for (index, entry) in given.iter_mut().enumerate().filter(|(index, _)| self.is_size(*index)) {
             *entry = Some(self.best.values()[index].clone());
         }
         given
@@ -72,8 +70,7 @@ impl<F: FnMut(&Case) -> Option<bool>> Search<F> {
 
     fn drop_parameters(&mut self) {
         let count = self.best.values().len();
-        let optional: Vec<usize> =
-            (0..count).filter(|&index| !matches!(self.kind(index), Kind::Size | Kind::Shape)).collect();
+        let optional: Vec<usize> = (0..count).filter(|&index| !self.is_size(index)).collect();
         self.attempt(|given| optional.iter().for_each(|&index| given[index] = None));
         // Later parameters depend on earlier ones, so they go first.
         for &index in optional.iter().rev() {
@@ -84,7 +81,7 @@ impl<F: FnMut(&Case) -> Option<bool>> Search<F> {
             }
         }
         for index in 0..count {
-            if let Value::Shape(sizes) = self.best.values()[index].clone() {
+            if let Some(Value::Shape(sizes)) = self.given()[index].take() {
                 let without = |axis: usize| Value::Shape([&sizes[..axis], &sizes[axis + 1..]].concat());
                 (0..sizes.len()).any(|axis| self.attempt(|given| given[index] = Some(without(axis))));
             }
@@ -100,9 +97,7 @@ impl<F: FnMut(&Case) -> Option<bool>> Search<F> {
 
     /// Sizes often matter only together, so they are first lowered together.
     fn cap_all_sizes(&mut self) {
-        let sizes: Vec<usize> = (0..self.best.values().len())
-            .filter(|&index| matches!(self.kind(index), Kind::Size | Kind::Shape))
-            .collect();
+        let sizes: Vec<usize> = (0..self.best.values().len()).filter(|&index| self.is_size(index)).collect();
         [1, 2, 3, 4, 8].into_iter().any(|cap| {
             self.attempt(|given| {
                 for &index in &sizes {

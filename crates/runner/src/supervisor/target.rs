@@ -48,28 +48,32 @@ impl Repeat<'_> {
         words.extend((self.cases.len() > 1).then(|| "-j 1".into()));
         words.extend((self.settings.seed != 0).then(|| format!("--seed {}", self.settings.seed)));
         words.extend(self.settings.timeout.map(|timeout| format!("--timeout {}", timeout.as_secs_f64())));
+        words.extend(self.settings.against.iter().map(|other| format!("--against {}", quoted(&other.name))));
         words.extend(self.all_fills.then(|| "--all-fills".into()));
         words.join(" ")
     }
 }
 
 /// shlex also quotes `=` and `,`, which need it only in a command's first word or within braces.
-fn quoted(word: &str) -> String {
+pub fn quoted(word: &str) -> String {
     let is_plain = word.chars().all(|c| c.is_ascii_alphanumeric() || "_-+=,.:/".contains(c));
     shlex::try_quote(word).ok().filter(|_| !is_plain).unwrap_or(word.into()).into_owned()
 }
 
 impl Target {
-    /// A backend named on the command line, whose workers `launch` starts.
+    /// A backend named on the command line, whose workers `launch` starts unless it has its own.
     pub fn new(spec: &Spec, mut launch: Launch) -> Self {
+        if let Some((program, arguments)) = spec.own_worker() {
+            (launch.program, launch.arguments) = (program, arguments);
+        }
         let unset = spec.family.environment.iter().filter(|(name, _)| std::env::var_os(name).is_none());
         launch.environment.extend(unset.map(|&(name, value)| (name.into(), value.into())));
         launch.environment.extend(spec.environment.iter().cloned());
         Self { name: spec.to_string(), launch, contract: spec.contract, repeat: |repeat| repeat.command() }
     }
 
-    pub(super) fn start(&self, seed: u64, stop: &AtomicBool) -> Result<Worker, String> {
-        Worker::start(&self.launch, &self.name, seed, stop)
+    pub(super) fn start(&self, number: usize, seed: u64, stop: &AtomicBool) -> Result<Worker, String> {
+        Worker::start(&self.launch, &self.name, number, seed, stop)
     }
 
     /// The command that repeats `job`, after `predecessor` if there is one.
@@ -81,7 +85,7 @@ impl Target {
         variants: &[String],
     ) -> String {
         let cases: Vec<&str> = predecessor.into_iter().chain([job.case.as_str()]).collect();
-        let variant = variants.last().map(String::as_str);
+        let variant = variants.last().and_then(|variant| variant.split(' ').next());
         (self.repeat)(&Repeat {
             target: self,
             settings,

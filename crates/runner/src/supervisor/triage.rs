@@ -7,13 +7,16 @@ use std::time::{Duration, Instant};
 use kernelproof_numerics::DType;
 use kernelproof_ops::{Case, Outcome};
 
-use super::hangs::short_deadline;
+use super::crew::Crew;
 use super::lane::{Shared, lock};
+use super::repeats::shortened;
 use super::shrink::shrink;
 use crate::event::{CaseResult, Shrunk};
-use crate::worker::{Job, Verdict, Worker};
+use crate::worker::{Job, Verdict};
 
 const MAX_REPLAYS: u32 = 4;
+/// Shrinking gets this time, or enough for this many new workers.
+const SHRINK_RESTARTS: u32 = 16;
 const SHRINK_TIME: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
@@ -29,12 +32,12 @@ pub struct Symptoms(HashMap<(&'static str, DType, Outcome, String), Attention>);
 pub struct Triage<'a, 'b> {
     shared: &'a Shared<'b>,
     job: &'a Job,
-    worker: Option<Worker>,
+    crew: Crew<'b>,
 }
 
 impl<'a, 'b> Triage<'a, 'b> {
-    pub fn new(shared: &'a Shared<'b>, job: &'a Job) -> Self {
-        Self { shared, job, worker: None }
+    pub fn new(shared: &'a Shared<'b>, job: &'a Job, crew: Crew<'b>) -> Self {
+        Self { shared, job, crew }
     }
 
     pub fn follow_up(mut self, result: &mut CaseResult, previous: Option<&(Case, Job)>) {
@@ -58,9 +61,9 @@ impl<'a, 'b> Triage<'a, 'b> {
     /// The verdict on `case`, if it fails as `like` did.
     fn fails(&mut self, case: &Case, like: &CaseResult, patient: bool) -> Option<Verdict> {
         let full = self.shared.settings.deadline(case);
-        let deadline = if patient { full } else { short_deadline(full) };
+        let deadline = if patient { full } else { shortened(full) };
         let job = self.job_for(case);
-        let verdict = self.shared.run(&mut self.worker, &[(case, job, deadline)]).pop()?;
+        let verdict = self.crew.run(&[(case, job, deadline)]).pop()?;
         verdict
             .fault
             .as_ref()
@@ -71,7 +74,7 @@ impl<'a, 'b> Triage<'a, 'b> {
     fn fails_afresh(&mut self, case: &Case, like: &CaseResult, patient: bool) -> Option<Verdict> {
         let tries = if like.outcome == Outcome::Flaky { 3 } else { 1 };
         (0..tries).find_map(|_| {
-            self.worker = None;
+            self.crew.worker = None;
             self.fails(case, like, patient)
         })
     }
@@ -84,9 +87,13 @@ impl<'a, 'b> Triage<'a, 'b> {
             return self.look_for_predecessor(result, previous);
         };
         result.reproduced = Some(true);
+        if let Some(fault) = replayed.fault.as_ref().filter(|_| patient) {
+            result.detail.clone_from(&fault.detail);
+        }
         let start = Instant::now();
         let smallest = shrink(&case, |candidate| {
-            let has_time = start.elapsed() < SHRINK_TIME && !shared.stop.load(Ordering::Relaxed);
+            let has_time = start.elapsed() < SHRINK_TIME.max(shared.start_time * SHRINK_RESTARTS)
+                && !shared.stop.load(Ordering::Relaxed);
             has_time.then(|| self.fails(candidate, result, patient).is_some())
         });
         let confirmed = (smallest != case).then(|| self.fails_afresh(&smallest, result, true)).flatten();
@@ -102,9 +109,9 @@ impl<'a, 'b> Triage<'a, 'b> {
 
     fn look_for_predecessor(&mut self, result: &mut CaseResult, previous: Option<&(Case, Job)>) {
         let (shared, case) = (self.shared, result.case.clone());
-        self.worker = None;
+        self.crew.worker = None;
         let needed = previous.filter(|(before, job)| {
-            shared.run(&mut self.worker, &[(before, job.clone(), shared.settings.deadline(before))]);
+            self.crew.run(&[(before, job.clone(), shared.settings.deadline(before))]);
             self.fails(&case, result, result.outcome != Outcome::Timeout).is_some()
         });
         if shared.stop.load(Ordering::Relaxed) {

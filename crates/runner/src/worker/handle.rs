@@ -13,7 +13,7 @@ use kernelproof_ops::{Case, Outcome};
 
 use super::serve::take_output;
 use super::slate::{Phase, Slate};
-use super::wire::{Greeting, Job, Setup, Verdict, send};
+use super::wire::{Greeting, Job, Profile, Setup, Verdict, send};
 
 const POLL: Duration = Duration::from_millis(20);
 /// For loading a backend, compiling a kernel, or the harness's own steps.
@@ -29,12 +29,22 @@ pub struct Launch {
     pub environment: Vec<(String, String)>,
 }
 
+/// How long one call may take.
+#[derive(Clone, Copy, Debug)]
+pub struct Deadline {
+    pub call: Duration,
+    /// For a call that may have to compile its kernel.
+    pub first_call: Duration,
+}
+
 pub struct Worker {
     child: Child,
     channel: Channel,
     slate: Slate,
     output: File,
-    pub description: String,
+    pub profile: Profile,
+    /// How long it took to start, which is what its death costs.
+    pub start_time: Duration,
     /// False once it must get no more jobs.
     pub usable: bool,
 }
@@ -48,7 +58,8 @@ enum Ending {
 
 impl Worker {
     /// Starts a worker and waits for its backend to load. The error says why that is unavailable.
-    pub fn start(launch: &Launch, backend: &str, seed: u64, stop: &AtomicBool) -> Result<Self, String> {
+    pub fn start(launch: &Launch, backend: &str, number: usize, seed: u64, stop: &AtomicBool) -> Result<Self, String> {
+        let start = Instant::now();
         let spawn = || {
             let [slate, output] =
                 [false, true].map(|append| tempfile::Builder::new().prefix("kernelproof").append(append).tempfile());
@@ -57,10 +68,20 @@ impl Worker {
             let mut command = Command::new(&launch.program);
             command.args(&launch.arguments).envs(launch.environment.iter().cloned());
             let (child, channel) = spawn_worker(command, &output)?;
-            let mut worker = Self { child, channel, slate, output, description: String::new(), usable: true };
+            let mut worker = Self {
+                child,
+                channel,
+                slate,
+                output,
+                profile: Profile::default(),
+                start_time: Duration::ZERO,
+                usable: true,
+            };
             worker.channel.set_read_timeout(Some(POLL))?;
             let setup = Setup {
+                version: env!("CARGO_PKG_VERSION").into(),
                 backend: backend.into(),
+                worker: number,
                 seed,
                 slate: slate_path.to_path_buf(),
                 output: output_path.to_path_buf(),
@@ -72,7 +93,7 @@ impl Worker {
             spawn().map_err(|error| format!("cannot start {}: {error}", launch.program.display()))?;
         let problem = match (ending, worker.slate.take::<Greeting>().pop()) {
             (_, Some(greeting)) => {
-                worker.description = greeting?;
+                (worker.profile, worker.start_time) = (greeting?, start.elapsed());
                 return Ok(worker);
             }
             (Ending::Overran(limit), _) => format!("it did not load within {} s", limit.as_secs()),
@@ -83,11 +104,12 @@ impl Worker {
     }
 
     /// Runs the first of `jobs`, or more. A worker that dies or hangs gives its job a verdict too,
-    /// so there is none only if the run was stopped. Each job comes with its deadline for one call.
-    pub fn run(&mut self, jobs: &[(&Case, Job, Duration)], stop: &AtomicBool) -> Vec<Verdict> {
-        let deadline = |done: usize, phase| {
-            let for_call = jobs.get(done).map_or(Duration::ZERO, |job| job.2);
-            if phase == Phase::Kernel { for_call } else { for_call.max(LONG_DEADLINE) }
+    /// so there is none only if the run was stopped.
+    pub fn run(&mut self, jobs: &[(&Case, Job, Deadline)], stop: &AtomicBool) -> Vec<Verdict> {
+        let deadline = |done: usize, phase| match (jobs.get(done), phase) {
+            (Some(job), Phase::Kernel) => job.2.call,
+            (Some(job), Phase::FirstCall) => job.2.first_call,
+            (job, _) => job.map_or(LONG_DEADLINE, |job| job.2.call.max(LONG_DEADLINE)),
         };
         let ending = self.ask(&jobs.iter().map(|job| &job.1).collect::<Vec<_>>(), &deadline, stop);
         let exit = (!matches!(ending, Ending::Reported)).then(|| self.end());
@@ -114,7 +136,7 @@ impl Worker {
         if let Some((case, ..)) = jobs.get(verdicts.len()) {
             let operands = case.operands();
             let strayed = self.slate.header().trap.violation().filter(|violation| violation.operand < operands.len());
-            let fault = strayed.map_or(fault, |violation| violation.to_fault(&operands));
+            let fault = strayed.map_or(fault, |violation| violation.to_fault(&operands)).fatal();
             verdicts.push(Verdict { output: take_output(&self.output).unwrap_or_default(), ..fault.into() });
         }
         verdicts

@@ -5,7 +5,7 @@ mod serve;
 mod slate;
 mod wire;
 
-pub use handle::{Launch, Worker};
-pub use serve::serve;
+pub use handle::{Deadline, Launch, Worker};
+pub use serve::{serve, still_compiling};
 pub use slate::{Phase, Progress};
-pub use wire::{Job, Verdict};
+pub use wire::{Capture, Job, Profile, Task, Verdict};

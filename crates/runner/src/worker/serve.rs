@@ -3,19 +3,27 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use kernelproof_backends::platform::{become_worker, flush_c_streams, record_traps_in};
 use kernelproof_backends::{Backend, Rig};
 
-use super::slate::Slate;
-use super::wire::{Greeting, Job, Setup, receive};
+use super::slate::{Progress, Slate};
+use super::wire::{Greeting, Job, Profile, Setup, receive};
 use crate::check::Checker;
 
 /// A worker reports back after this long, even with jobs left, so that results keep coming.
 const TURN: Duration = Duration::from_millis(250);
 /// The most that is kept of what a kernel prints, and of a message from a backend.
 const MAX_TEXT: usize = 8 << 10;
+
+static PROGRESS: OnceLock<&Progress> = OnceLock::new();
+
+/// Says, from any thread of a worker, that the present call is compiling and has not hung.
+pub fn still_compiling() {
+    PROGRESS.get().inspect(|progress| progress.tick());
+}
 
 /// Takes what has been printed to `file`, or the end of it.
 pub(super) fn take_output(mut file: &File) -> io::Result<String> {
@@ -35,8 +43,8 @@ fn cut(text: &mut String) {
 
 /// Serves a supervisor, which started this process, until it hangs up.
 ///
-/// `open` gets the backend's name as the supervisor has it.
-pub fn serve(open: impl FnOnce(&str) -> Result<Box<dyn Backend>, String>) -> io::Result<()> {
+/// `open` gets the backend's name as the supervisor has it, and this worker's number.
+pub fn serve(open: impl FnOnce(&str, usize) -> Result<Box<dyn Backend>, String>) -> io::Result<()> {
     let mut channel = become_worker()?;
     let setup: Setup = receive(&mut channel)?;
     // Both files live on through their handles alone, so nothing is left behind however we end.
@@ -50,9 +58,21 @@ pub fn serve(open: impl FnOnce(&str) -> Result<Box<dyn Backend>, String>) -> io:
         take_output(&output)
     };
 
-    let opened = open(&setup.backend);
-    let mut greeting: Greeting = opened.as_ref().map(|backend| backend.describe()).map_err(Clone::clone);
-    let (Ok(text) | Err(text)) = &mut greeting;
+    PROGRESS.get_or_init(|| &slate.header().progress);
+    let opened = match env!("CARGO_PKG_VERSION") {
+        ours if ours == setup.version => open(&setup.backend, setup.worker),
+        ours => Err(format!(
+            "its worker has kernelproof {ours}, and this is {}; install the same version in both",
+            setup.version
+        )),
+    };
+    let profile = |backend: &dyn Backend| Profile {
+        description: backend.describe(),
+        workers: backend.workers(),
+        offers: backend.offers(),
+    };
+    let mut greeting: Greeting = opened.as_deref().map(profile).map_err(Clone::clone);
+    let (Ok(Profile { description: text, .. }) | Err(text)) = &mut greeting;
     cut(text);
     printed()?;
     slate.append(&greeting);

@@ -19,6 +19,8 @@ const RECORD_BYTES: usize = 1 << 20;
 pub enum Phase {
     Harness,
     Kernel,
+    /// In a case's first call of a kernel that may compile itself for each shape.
+    FirstCall,
     /// In a backend that may be building or choosing a kernel.
     Compiling,
 }
@@ -33,9 +35,14 @@ impl Progress {
         self.0.store((self.0.load(Relaxed) | 3).wrapping_add(1) | phase as u64, Relaxed);
     }
 
+    /// Restarts the present deadline.
+    pub fn tick(&self) {
+        self.0.fetch_add(4, Relaxed);
+    }
+
     pub fn read(&self) -> (u64, Phase) {
         let step = self.0.load(Relaxed);
-        (step, [Phase::Harness, Phase::Kernel, Phase::Compiling, Phase::Harness][step as usize & 3])
+        (step, [Phase::Harness, Phase::Kernel, Phase::FirstCall, Phase::Compiling][step as usize & 3])
     }
 }
 

@@ -3,31 +3,70 @@
 use std::io::{self, Read, Write};
 use std::path::PathBuf;
 
-use kernelproof_backends::Fault;
-use kernelproof_ops::{ContractPatch, Outcome};
+use kernelproof_backends::{Fault, Offer};
+use kernelproof_ops::{Case, ContractPatch, Outcome};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+
+use crate::check::Measured;
 
 /// The first message to a worker.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Setup {
+    /// It comes first, since no other part need be readable by another version.
+    pub version: String,
     pub backend: String,
+    pub worker: usize,
     pub seed: u64,
     pub slate: PathBuf,
     /// The file that its standard output and error go to.
     pub output: PathBuf,
 }
 
-/// The first record from a worker: the backend's description, or why it is unavailable.
-pub type Greeting = Result<String, String>;
+/// The first record from a worker: what its backend is, or why that is unavailable.
+pub type Greeting = Result<Profile, String>;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Profile {
+    pub description: String,
+    pub workers: Option<usize>,
+    pub offers: Vec<Offer>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Task {
+    Check,
+    /// Check, and then capture.
+    CheckAndCapture,
+    /// Make one call on data that every backend gets alike.
+    Capture,
+    /// Find the contract that the kernel really keeps.
+    Measure,
+    /// Only ask whether the backend supports the case.
+    Prepare,
+}
+
+/// The outputs of one variant on [`Fill::RANDOM`](kernelproof_ops::Fill::RANDOM).
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Capture {
+    pub digest: u64,
+    pub samples: Vec<f64>,
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Job {
+    pub task: Task,
     pub case: String,
     pub contract: ContractPatch,
     pub all_fills: bool,
-    /// Wait for each call before the next, so that a device's error is tied to its call.
+    /// Spare no time on a failure: tie a device's error to its call, and measure lost precision.
     pub careful: bool,
+}
+
+impl Job {
+    pub fn new(task: Task, case: &Case, contract: ContractPatch) -> Self {
+        Self { task, case: case.to_string(), contract, all_fills: false, careful: false }
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -39,6 +78,10 @@ pub struct Verdict {
     pub fills: String,
     pub variants: Vec<String>,
     pub output: String,
+    pub captures: Vec<Capture>,
+    /// Outputs found equal to another backend's.
+    pub compared: u64,
+    pub measured: Option<Measured>,
 }
 
 impl Verdict {
