@@ -17,6 +17,9 @@ pub trait Backend {
     /// Gets ready for `case` and lists the ways to run it, or gives [`Fault::unsupported`].
     fn prepare(&mut self, case: &Case) -> Result<Vec<Variant>, Fault>;
 
+    /// Says which variant the next call is for, in case its operands live elsewhere than the last one's.
+    fn select(&mut self, _variant: usize) {}
+
     /// Runs the prepared case once. On a device it may return before the work is done.
     fn call(&mut self, call: &mut Call) -> Result<(), Fault>;
 

@@ -19,5 +19,6 @@ pub use backend::{Backend, Call, Variant};
 pub use catalog::{EMBEDDED, Family, discover, families};
 pub use fault::Fault;
 pub use offer::Offer;
+pub use python::python_arguments;
 pub use rig::{Conditions, Rig};
 pub use spec::Spec;

@@ -22,12 +22,25 @@ pub const FAMILY: Family = Family {
     discover: Vec::new,
 };
 
+pub fn chosen_interpreter(spec: &Spec) -> Option<OsString> {
+    spec.option("python").map(OsString::from).or_else(|| env::var_os("KERNELPROOF_PYTHON"))
+}
+
 /// The interpreter is the option's, `KERNELPROOF_PYTHON`, the active environment's, or `python3`.
 pub fn worker(spec: &Spec) -> (OsString, Vec<OsString>) {
     let in_environment = || Some(Path::new(&env::var_os("VIRTUAL_ENV")?).join("bin/python").into());
-    let chosen =
-        spec.option("python").map(OsString::from).or_else(|| env::var_os("KERNELPROOF_PYTHON")).or_else(in_environment);
+    let interpreter = chosen_interpreter(spec).or_else(in_environment).unwrap_or_else(|| "python3".into());
+    (interpreter, python_arguments("kernelproof._worker"))
+}
+
+/// What makes an interpreter run the `main` of one of the package's modules.
+pub fn python_arguments(module: &str) -> Vec<OsString> {
     // With -m, a file in the working directory could stand in for any module.
-    let start = "import sys; sys.path[:] = filter(None, sys.path); from kernelproof._worker import main; main()";
-    (chosen.unwrap_or_else(|| "python3".into()), vec!["-c".into(), start.into()])
+    let start = format!(
+        "import sys; sys.path[:] = filter(None, sys.path); from importlib.util import find_spec; \
+         find_spec('kernelproof') or sys.exit(f'the kernelproof package is missing: install its wheel or source \
+         folder with `{{sys.executable}} -m pip install PATH`, or choose an interpreter with the option python=PATH'); \
+         from {module} import main; main()"
+    );
+    vec!["-c".into(), start.into()]
 }

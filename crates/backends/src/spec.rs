@@ -39,6 +39,11 @@ impl Spec {
         (self.family.name == crate::python::FAMILY.name).then(|| crate::python::worker(self))
     }
 
+    /// The interpreter that the user chose for its workers, if they run in Python.
+    pub fn chosen_interpreter(&self) -> Option<OsString> {
+        self.own_worker().and(crate::python::chosen_interpreter(self))
+    }
+
     fn set(&mut self, key: &str, value: &str) -> Result<(), String> {
         let family = self.family;
         match key.split_once('.') {
