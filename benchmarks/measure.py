@@ -1,6 +1,7 @@
 """Running commands and counting the processor time that they and their children use."""
 
 import json
+import os
 import resource
 import subprocess
 import tempfile
@@ -9,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-KERNELPROOF = ROOT / "target" / "release" / "kernelproof"
+KERNELPROOF = Path(os.environ.get("KERNELPROOF", ROOT / "target" / "release" / "kernelproof"))
 
 
 @dataclass

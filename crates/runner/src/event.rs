@@ -63,6 +63,8 @@ pub struct CaseResult {
     /// Checked calls.
     pub calls: u64,
     pub kernel_seconds: f64,
+    /// When the result came, from the start of the run.
+    pub at_seconds: f64,
     /// Outputs that equal those of the backend given to `--against`.
     #[serde(skip_serializing_if = "is_zero")]
     pub compared: u64,

@@ -111,7 +111,8 @@ impl Gpu {
     pub(super) fn open(ordinal: usize) -> Result<Self, String> {
         let mut gpu =
             Self::connect(ordinal).map_err(|fault| format!("GPU {ordinal} cannot be used: {}", fault.detail))?;
-        gpu.kernels = gpu.compile(KERNEL_SOURCE, &[], &["expand", "inspect", "hold"])?;
+        gpu.kernels =
+            gpu.compile(KERNEL_SOURCE, &["--device-as-default-execution-space"], &["expand", "inspect", "hold"])?;
         Ok(gpu)
     }
 

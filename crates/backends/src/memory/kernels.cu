@@ -31,191 +31,206 @@ __device__ inline u64 nanoseconds() {
 }
 #endif
 
-// 64-bit division is slow, and rarely needed.
-__device__ inline u64 quotient(u64 a, u64 b) { return (a | b) >> 32 ? a / b : (u32)a / (u32)b; }
+// Every worker compiles this file, so only the innermost loops are inlined and made for each type.
+#define ONCE __device__ __noinline__
 
-__device__ inline u64 place(const char *program, const Walk &walk, u64 position) {
-    if (walk.table) return ((const u32 *)(program + walk.table))[position];
-    return (position - quotient(position, walk.period) * walk.period) * walk.step;
-}
+ONCE u64 wide_quotient(u64 a, u64 b) { return a / b; }
 
-// Calls visit(axis, position) for each outer axis of a line, finest first.
-template <class Visit> __device__ inline void for_each_axis(const View &view, u64 line, Visit visit) {
-    for (int axis = (int)view.rank - 1; axis >= 0; axis--) {
-        u64 rest = quotient(line, view.sizes[axis]);
-        visit(axis, line - rest * view.sizes[axis]);
-        line = rest;
+__device__ inline u64 quotient(u64 a, u64 b) { return (a | b) >> 32 ? wide_quotient(a, b) : (u32)a / (u32)b; }
+
+__device__ inline u64 modulo(u64 a, u64 b) { return a - quotient(a, b) * b; }
+
+ONCE u64 load(const View &view, long long lane) {
+    const char *at = (const char *)view.address + lane * (long long)view.lane_bytes;
+    switch (view.lane_bytes) {
+    case 1: return *(const unsigned char *)at;
+    case 2: return *(const unsigned short *)at;
+    case 4: return *(const u32 *)at;
+    default: return *(const u64 *)at;
     }
 }
 
-__device__ inline long long line_offset(const View &view, u64 line) {
-    u64 offset = 0;
-    for_each_axis(view, line, [&](int axis, u64 position) { offset += position * view.strides[axis]; });
-    return offset;
+// A line's distance from the operand's start, and its place in a pool, both in elements.
+struct Line { u64 offset, base; };
+
+ONCE Line locate(const char *program, const View &view, const Source &source, u64 line) {
+    Line located = {0, source.fixed};
+#pragma unroll 1
+    for (int axis = (int)view.rank - 1; axis >= 0; axis--) {
+        const u64 rest = quotient(line, view.sizes[axis]), position = line - rest * view.sizes[axis];
+        const Walk &walk = source.outer[axis];
+        located.offset += position * view.strides[axis];
+        located.base += walk.table ? ((const u32 *)(program + walk.table))[position] : modulo(position, walk.period) * walk.step;
+        line = rest;
+    }
+    return located;
 }
 
-// Calls visit(position, place in the pool) for this thread's share of one chunk of a line.
-template <class Visit>
-__device__ inline void for_each_element(const char *program, const View &view, const Source &source, u64 line, u64 chunk, Visit visit) {
-    u64 base = source.fixed;
-    for_each_axis(view, line, [&](int axis, u64 position) { base += place(program, source.outer[axis], position); });
-    const u64 first = chunk * view.chunk, left = view.line_len - first;
-    const u32 count = left < view.chunk ? left : view.chunk, thread = threadIdx.x % WARP;
-    if (source.inner.table) {
-        const u32 *table = (const u32 *)(program + source.inner.table) + first;
-#pragma unroll 4
-        for (u32 at = thread; at < count; at += WARP) visit(first + at, base + table[at]);
-    } else {
-        const u64 period = source.inner.period, step = source.inner.step, advance = WARP - quotient(WARP, period) * period;
-        u64 phase = first + thread - quotient(first + thread, period) * period;
-#pragma unroll 4
-        for (u32 at = thread; at < count; at += WARP) {
-            visit(first + at, base + phase * step);
+// One thread's share of a chunk of a line: every 32nd lane, and where each lies in the pool.
+struct Run {
+    u64 start, base, phase, period, step, advance;
+    const u32 *table;
+    u32 lanes, shift;
+
+    __device__ Run(const char *program, const View &view, const Source &source, Line line, u64 chunk) {
+        const u64 first = chunk * view.chunk, left = view.line_len - first;
+        shift = view.lanes - 1;
+        lanes = (left < view.chunk ? left : view.chunk) << shift;
+        start = (line.offset + first) << shift;
+        base = (line.base << shift) + (threadIdx.x & shift);
+        table = source.inner.table ? (const u32 *)(program + source.inner.table) + first : 0;
+        period = source.inner.period, step = source.inner.step << shift;
+        phase = modulo(first + (threadIdx.x % WARP >> shift), period), advance = modulo(WARP >> shift, period);
+    }
+
+    // Calls visit(lane within the chunk, lane within the pool).
+    template <class Visit> __device__ void for_each(Visit visit) {
+#pragma unroll 2
+        for (u32 lane = threadIdx.x % WARP; lane < lanes; lane += WARP) {
+            visit(lane, base + (table ? (u64)table[lane >> shift] << shift : phase * step));
             phase += advance;
             if (phase >= period) phase -= period;
         }
     }
-}
+};
 
-// Shares out the operand: on_chunk(line, chunk, offset of the line) for each piece of each line,
-// and on_poison(lane) for each lane of the margins and of the poisoned parts of the gaps.
-template <int LANES, class OnChunk, class OnPoison>
-__device__ inline void share_out(const View &view, OnChunk on_chunk, OnPoison on_poison) {
-    auto poison = [&](long long from, long long to) {
-        for (long long lane = from * LANES + threadIdx.x % WARP; lane < to * LANES; lane += WARP) on_poison(lane);
-    };
+// Shares out the operand among warps. Calls on_chunk(line, run) for each piece of each line, and
+// on_poison(from, to) for the lanes of each margin and of each poisoned part of a gap.
+template <class OnChunk, class OnPoison>
+__device__ inline void share_out(const char *program, const View &view, const Source &source, OnChunk on_chunk, OnPoison on_poison) {
+    auto poison = [&](long long from, long long to) { on_poison(from * (long long)view.lanes, to * (long long)view.lanes); };
     const u64 warp = ((u64)blockIdx.x * blockDim.x + threadIdx.x) / WARP, warps = (u64)gridDim.x * blockDim.x / WARP;
     if (warp == 0) {
-        long long end = view.lines ? line_offset(view, view.lines - 1) + view.line_len : 0;
+        const long long end = view.lines ? locate(program, view, source, view.lines - 1).offset + view.line_len : 0;
         poison(-(long long)view.margins[0], 0);
         poison(end, end + view.margins[1]);
     }
     const u64 chunks = quotient(view.line_len + view.chunk - 1, view.chunk);
+#pragma unroll 1
     for (u64 task = warp; task < view.lines * chunks; task += warps) {
         const u64 line = quotient(task, chunks), chunk = task - line * chunks;
-        const long long offset = line_offset(view, line);
-        on_chunk(line, chunk, offset);
+        const Line located = locate(program, view, source, line);
+        on_chunk(line, Run(program, view, source, located, chunk));
         if (chunk == 0 && line + 1 < view.lines) {
-            long long from = offset + view.line_len, to = line_offset(view, line + 1);
-            bool whole = (u64)(to - from) <= view.whole_gap;
+            const u64 from = located.offset + view.line_len, to = locate(program, view, source, line + 1).offset;
+            const bool whole = to - from <= view.whole_gap;
             poison(from, whole ? to : from + view.gap_end);
             if (!whole) poison(to - view.gap_end, to);
         }
     }
 }
 
-struct Expand {
-    template <class Lane, int LANES> __device__ static void run(const char *program, const View &view, Report *report) {
-        Lane *__restrict__ data = (Lane *)view.address;
-        const Lane *__restrict__ pool = (const Lane *)(program + view.before.low);
-        const Lane poison = view.poison;
-        auto fill = [&](u64 line, u64 chunk, long long offset) {
-            for_each_element(program, view, view.before, line, chunk, [&](u64 position, u64 at) {
-                for (int lane = 0; lane < LANES; lane++) data[(offset + position) * LANES + lane] = pool[at * LANES + lane];
-            });
-        };
-        share_out<LANES>(view, fill, [&](long long lane) { data[lane] = poison; });
-        if (threadIdx.x == 0) atomicMax(&report->filled_at, nanoseconds());
-    }
-};
+// Calls work(zero), where zero has the type of the operand's lanes.
+template <class Work> __device__ inline void with_lane(const View &view, Work work) {
+    if (view.lane_bytes == 1) work((unsigned char)0);
+    else if (view.lane_bytes == 2) work((unsigned short)0);
+    else if (view.lane_bytes == 4) work(0u);
+    else work(0ull);
+}
+
+ONCE void write_poison(const View &view, long long from, long long to) {
+#pragma unroll 1
+    for (long long lane = from + threadIdx.x % WARP; lane < to; lane += WARP)
+        with_lane(view, [&](auto zero) { ((decltype(zero) *)view.address)[lane] = view.poison; });
+}
+
+extern "C" __global__ void expand(const char *__restrict__ program, Report *report) {
+    const View &view = ((const View *)program)[blockIdx.y];
+    auto fill = [&](u64, Run run) {
+        with_lane(view, [&](auto zero) {
+            auto *__restrict__ data = (decltype(zero) *)view.address + run.start;
+            const auto *__restrict__ pool = (const decltype(zero) *)(program + view.before.low);
+            run.for_each([&](u32 lane, u64 at) { data[lane] = pool[at]; });
+        });
+    };
+    share_out(program, view, view.before, fill, [&](long long from, long long to) { write_poison(view, from, to); });
+    if (threadIdx.x == 0) atomicMax(&report->filled_at, nanoseconds());
+}
+
+ONCE void report_change(const View &view, long long lane, Report *report) {
+    const u64 byte = (lane & -(long long)view.lanes) * (long long)view.lane_bytes + OFFSET_BIAS;
+    atomicMax(&report->not_violation, ~((u64)blockIdx.y << 56 | byte));
+}
+
+ONCE void check_poison(const View &view, long long from, long long to, Report *report) {
+#pragma unroll 1
+    for (long long lane = from + threadIdx.x % WARP; lane < to; lane += WARP)
+        if (load(view, lane) != view.poison) return report_change(view, lane, report);
+}
 
 // The circular order of order.rs.
-template <class Lane> struct Order {
-    Lane sign, max_ordered;
-    bool sign_is_nan;
+ONCE bool admits(const View &view, u64 low, u64 high, u64 actual) {
+    auto key = [&](u64 bits) {
+        const u64 magnitude = bits & ~view.sign;
+        if (magnitude > view.max_ordered || (view.sign_is_nan && bits == view.sign)) return view.sign;
+        return magnitude == bits ? magnitude : -magnitude;
+    };
+    const int unused = 64 - 8 * view.lane_bytes;
+    return (key(actual) - key(low)) << unused <= (key(high) - key(low)) << unused;
+}
 
-    __device__ Lane key(Lane bits) const {
-        Lane magnitude = bits & ~sign;
-        if (magnitude > max_ordered || (sign_is_nan && bits == sign)) return sign;
-        return magnitude == bits ? magnitude : (Lane)-magnitude;
+// The lanes that are not as expected among one thread's share of a chunk.
+struct Misses { u32 count, first, last; };
+
+ONCE void report_misses(const View &view, u64 line, u64 line_offset, u64 chunk_start, Misses misses, Report *report) {
+    const u64 shift = view.lanes - 1, first = (chunk_start + misses.first) >> shift, last = (chunk_start + misses.last) >> shift;
+    atomicAdd(&report->wrong, (u64)misses.count);
+    const u64 slot = atomicAdd(&report->example_count, 1ull);
+    if (slot < MAX_EXAMPLES) {
+        u64 *example = report->examples[slot];
+        example[0] = blockIdx.y, example[1] = first;
+        example[2] = load(view, first << shift), example[3] = load(view, (first << shift) + shift);
     }
-    __device__ bool admits(Lane low, Lane high, Lane actual) const {
-        return actual == low || (Lane)(key(actual) - key(low)) <= (Lane)(key(high) - key(low));
+    if (view.is_output != 2) return;
+    atomicMax(&report->not_first[MAX_RANK], ~(first - line_offset));
+    atomicMax(&report->last[MAX_RANK], last - line_offset);
+#pragma unroll 1
+    for (int axis = (int)view.rank - 1; axis >= 0; line = quotient(line, view.sizes[axis--])) {
+        atomicMax(&report->not_first[axis], ~modulo(line, view.sizes[axis]));
+        atomicMax(&report->last[axis], modulo(line, view.sizes[axis]));
     }
-};
+}
 
 // As in placed.rs.
-__device__ inline u64 mix(u64 lane, u64 bits) {
-    u64 mixed = (bits ^ (lane + 1) * 0x9e3779b97f4a7c15ull) * 0xbf58476d1ce4e5b9ull;
-    return (mixed ^ mixed >> 32) * 0x94d049bb133111ebull;
-}
-
-struct Inspect {
-    template <class Lane, int LANES> __device__ static void run(const char *program, const View &view, Report *report) {
-        if (threadIdx.x == 0) atomicMax(&report->not_inspected_at, ~nanoseconds());
-        const Lane *__restrict__ data = (const Lane *)view.address;
-        const Source &source = view.is_output ? view.after : view.before;
-        const Lane *__restrict__ low = (const Lane *)(program + source.low);
-        const Lane *__restrict__ high = (const Lane *)(program + source.high);
-        const Order<Lane> order = {(Lane)view.sign, (Lane)view.max_ordered, view.sign_is_nan != 0};
-        const Lane poison = view.poison;
-        u64 changed = ~0ull, digest = 0;
-        auto note_change = [&](long long lane) {
-            u64 byte = lane * (long long)sizeof(Lane) + OFFSET_BIAS;
-            changed = byte < changed ? byte : changed;
-        };
-
-        auto check_input = [&](u64 line, u64 chunk, long long offset) {
-            for_each_element(program, view, source, line, chunk, [&](u64 position, u64 at) {
-                for (int lane = 0; lane < LANES; lane++)
-                    if (data[(offset + position) * LANES + lane] != low[at * LANES + lane]) note_change((offset + position) * LANES);
-            });
-        };
-        auto check_output = [&](u64 line, u64 chunk, long long offset) {
-            u64 wrong = 0, first = ~0ull, last = 0;
-            for_each_element(program, view, source, line, chunk, [&](u64 position, u64 at) {
-                bool right = true;
-                for (int lane = 0; lane < LANES; lane++)
-                    right &= order.admits(low[at * LANES + lane], high[at * LANES + lane], data[(offset + position) * LANES + lane]);
-                if (!right) wrong++, first = position < first ? position : first, last = position;
-            });
-            if (!wrong) return;
-            atomicAdd(&report->wrong, wrong);
-            u64 slot = atomicAdd(&report->example_count, 1ull), element = offset + first;
-            if (slot < MAX_EXAMPLES) {
-                u64 *example = report->examples[slot];
-                example[0] = blockIdx.y, example[1] = element;
-                example[2] = data[element * LANES], example[3] = data[element * LANES + LANES - 1];
-            }
-            auto extend = [&](int axis, u64 position) {
-                atomicMax(&report->not_first[axis], ~position);
-                atomicMax(&report->last[axis], position);
-            };
-            if (view.is_output == 2) for_each_axis(view, line, extend), extend(MAX_RANK, first), extend(MAX_RANK, last);
-        };
-        auto check = [&](u64 line, u64 chunk, long long offset) {
-            if (!view.is_output) check_input(line, chunk, offset);
-            else if (source.low) check_output(line, chunk, offset);
-            if (view.digest)
-                for_each_element(program, view, view.before, line, chunk, [&](u64 position, u64) {
-                    for (u64 lane = (offset + position) * LANES; lane < (offset + position + 1) * LANES; lane++) digest += mix(lane, data[lane]);
-                });
-        };
-        share_out<LANES>(view, check, [&](long long lane) {
-            if (data[lane] != poison) note_change(lane - (lane & (LANES - 1)));
-        });
-        if (changed != ~0ull) atomicMax(&report->not_violation, ~((u64)blockIdx.y << 56 | changed));
-        if (digest) atomicAdd(&report->digest, digest);
-
-        const u64 *samples = (const u64 *)(program + view.samples);
-        for (u64 sample = (u64)blockIdx.x * blockDim.x + threadIdx.x; sample < view.sample_count; sample += (u64)gridDim.x * blockDim.x)
-            ((u64 *)(report + 1))[view.first_sample + sample] = data[samples[sample]];
+ONCE void add_digest(const View &view, u64 from, u64 to, Report *report) {
+    u64 digest = 0;
+#pragma unroll 1
+    for (u64 lane = from + threadIdx.x % WARP; lane < to; lane += WARP) {
+        const u64 mixed = (load(view, lane) ^ (lane + 1) * 0x9e3779b97f4a7c15ull) * 0xbf58476d1ce4e5b9ull;
+        digest += (mixed ^ mixed >> 32) * 0x94d049bb133111ebull;
     }
-};
-
-template <class Step> __device__ inline void for_this_operand(const char *program, Report *report) {
-    const View &view = ((const View *)program)[blockIdx.y];
-    if (view.lane_bytes == 1) Step::template run<unsigned char, 1>(program, view, report);
-    else if (view.lane_bytes == 2) Step::template run<unsigned short, 1>(program, view, report);
-    else if (view.lane_bytes == 4 && view.lanes == 1) Step::template run<u32, 1>(program, view, report);
-    else if (view.lane_bytes == 4) Step::template run<u32, 2>(program, view, report);
-    else if (view.lanes == 1) Step::template run<u64, 1>(program, view, report);
-    else Step::template run<u64, 2>(program, view, report);
+    if (digest) atomicAdd(&report->digest, digest);
 }
 
-extern "C" __global__ void expand(const char *__restrict__ program, Report *report) { for_this_operand<Expand>(program, report); }
+extern "C" __global__ void inspect(const char *__restrict__ program, Report *report) {
+    if (threadIdx.x == 0) atomicMax(&report->not_inspected_at, ~nanoseconds());
+    const View &view = ((const View *)program)[blockIdx.y];
+    const bool is_output = view.is_output, is_judged = !is_output || view.after.low;
+    const Source &source = is_output && is_judged ? view.after : view.before;
+    auto check = [&](u64 line, Run run) {
+        Misses misses = {0, ~0u, 0};
+        auto compare = [&](auto zero) {
+            typedef const decltype(zero) *__restrict__ Lanes;
+            Lanes data = (Lanes)view.address + run.start, low = (Lanes)(program + source.low), high = (Lanes)(program + source.high);
+            run.for_each([&](u32 lane, u64 at) {
+                if (data[lane] == low[at] || (is_output && admits(view, low[at], high[at], data[lane]))) return;
+                // An element counts once: its imaginary part only if its real part is right.
+                if (is_output && (lane & run.shift) && !admits(view, low[at - 1], high[at - 1], data[lane - 1])) return;
+                misses = {misses.count + 1, misses.count ? misses.first : lane, lane};
+            });
+        };
+        if (is_judged) with_lane(view, compare);
+        if (misses.count && !is_output) report_change(view, run.start + misses.first, report);
+        if (misses.count && is_output) report_misses(view, line, locate(program, view, source, line).offset, run.start, misses, report);
+        if (view.digest) add_digest(view, run.start, run.start + run.lanes, report);
+    };
+    share_out(program, view, source, check, [&](long long from, long long to) { check_poison(view, from, to, report); });
 
-extern "C" __global__ void inspect(const char *__restrict__ program, Report *report) { for_this_operand<Inspect>(program, report); }
+    const u64 *samples = (const u64 *)(program + view.samples);
+#pragma unroll 1
+    for (u64 sample = (u64)blockIdx.x * blockDim.x + threadIdx.x; sample < view.sample_count; sample += (u64)gridDim.x * blockDim.x)
+        ((u64 *)(report + 1))[view.first_sample + sample] = load(view, samples[sample]);
+}
 
 // Stalls its stream until the host has made the call, or is itself waiting for the stream, and
 // then long enough for a kernel on another stream to start.

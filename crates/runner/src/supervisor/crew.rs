@@ -77,17 +77,16 @@ fn compare(case: &Case, ours: &mut Verdict, other_name: &str, theirs: Verdict) {
     let Capture { samples, .. } = &ours.captures[differing];
     let pairs = sampled_lanes(&operands).zip(samples.iter().zip(&their_capture.samples));
     let unequal: Vec<_> = pairs.filter(|(_, (ours, theirs))| ours.to_bits() != theirs.to_bits()).collect();
-    let example = unequal.first().map(|&((operand, lane), (ours, theirs))| {
+    let evidence = unequal.first().map_or("a few results differ".into(), |&((operand, lane), (ours, theirs))| {
         let operand = &operands[operand];
         let element = operand.element_name(&operand.index_at(lane / operand.dtype.lanes()).unwrap_or_default());
-        format!("{element} is {ours:?} here and {theirs:?} there; ")
+        format!(
+            "{element} is {ours:?} here and {theirs:?} there; {} of {} sampled results differ",
+            unequal.len(),
+            samples.len()
+        )
     });
-    let detail = format!(
-        "it keeps its contract, but on random data {}{} of {} sampled results differ",
-        example.unwrap_or_default(),
-        unequal.len(),
-        samples.len()
-    );
+    let detail = format!("it keeps its contract, but on random data {evidence}");
     ours.variants.truncate(differing + 1);
     ours.fault = Some(Fault::new(Outcome::Wrong, format!("other bits than {other_name}"), detail));
 }

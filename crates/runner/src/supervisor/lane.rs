@@ -194,6 +194,7 @@ impl<'a, 'b> Lane<'a, 'b> {
             detail,
             calls,
             kernel_seconds,
+            at_seconds: 0.0,
             compared,
             fills,
             variants,

@@ -20,7 +20,7 @@ pub use crate::worker::Launch;
 pub use target::{Repeat, Target, quoted};
 
 use crate::check::Measured;
-use crate::event::{Event, FORMAT_VERSION, Summary};
+use crate::event::{CaseResult, Event, FORMAT_VERSION, Summary};
 use crate::worker::{Deadline, Job, Profile, Task, Verdict};
 use crew::Crew;
 use lane::{Lane, Shared};
@@ -132,7 +132,8 @@ pub fn run(
             budget = budget.or((tier == kernelproof_ops::Tier::Quick).then_some(QUICK_BUDGET));
         }
         sink(&Event::Backend { backend: target.name.clone(), available: true, detail: description, cases: count });
-        let mut emit = |result| {
+        let mut emit = |mut result: CaseResult| {
+            result.at_seconds = start.elapsed().as_micros() as f64 / 1e6;
             summary.add(&result);
             sink(&Event::Case(Box::new(result)));
         };
