@@ -39,7 +39,6 @@ struct gemm {
     struct {
         idx index, count; /* within the group */
         idx stride_a, stride_b;
-        float first_alpha; /* of the first group */
     } batch;
 };
 

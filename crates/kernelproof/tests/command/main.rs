@@ -1,0 +1,10 @@
+//! The `kernelproof` command, on real libraries and on ones with seeded faults. `scripts/test` installs them.
+
+mod accidents;
+mod catalog;
+mod libraries;
+mod marks;
+mod reports;
+mod seeded;
+mod support;
+mod usage;
