@@ -26,7 +26,7 @@ fn mistakes_on_the_command_line_exit_2_with_a_remedy() {
         (&["run", "-j", "0"], "--jobs"),
         (&["run", "absent.yaml"], "absent.yaml"),
         (&["ops", "gem"], "did you mean `gemm`?"),
-        (&["rnu"], "run"),
+        (&["rnu"], "--help"),
     ];
     for (arguments, remedy) in mistakes {
         assert_eq!(kernelproof(arguments).exits(2).says(remedy).stdout, "");

@@ -225,6 +225,16 @@ fn promised_subnormals_with_an_alpha_beyond_the_range_of_the_inputs() {
 }
 
 #[test]
+fn promised_subnormals_with_narrow_outputs() {
+    check_in_every_order(&[("f32:m=8,n=8,k=8,alpha=2e-38,compute=f64", "output_bits=7,flushes_subnormals=false")]);
+}
+
+#[test]
+fn an_alpha_that_overflows_when_folded_into_a_factor() {
+    check_in_every_order(&[("f32:m=9,n=9,k=1,alpha=3e38", ""), ("f16:m=9,n=9,k=1,alpha=60000,compute=f16", "")]);
+}
+
+#[test]
 fn three_multiplications() {
     check_contracts(
         &[DType::C64, DType::C128],
