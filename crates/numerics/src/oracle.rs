@@ -39,7 +39,8 @@ impl Arithmetic for Oracle {
     // On zero-mean data the j-th partial sum has mean square (j/n)·Σt², and each rounding adds
     // u²/3 of that to the variance: (n/2+1)·u²·Σt²/3 in all, and one more for the scale. An addend
     // may be in every partial sum, so it counts twice. Truncation is biased, so its errors add up
-    // before they are squared: (2^-p·n/4)²·Σt²/3 more.
+    // before they are squared. A step loses 0.72·2^-p of its partial sum on average, and at worst
+    // every addition truncates: (0.75·2^-p·n)²·Σt²/3 more.
     fn sum_of_products(&self, len: usize, products: &[ScaledProduct], addends: &[Addend]) -> Values {
         let Accumulator { bits, truncates } = self.0;
         let (mut magnitudes, mut squares) = (vec![0.0; len], vec![0.0; len]);
@@ -60,11 +61,12 @@ impl Arithmetic for Oracle {
         let roundoff = self.0.roundoff();
         let roundings = terms + addends.len() as f64 + 2.0;
         let worst = roundings * roundoff * if truncates { 1.25 } else { 1.0 };
-        let bias = if truncates { pow2(-(bits as i32)) * terms / 4.0 } else { 0.0 };
+        let bias = if truncates { pow2(-(bits as i32)) * terms * 0.75 } else { 0.0 };
         let typical = (roundoff * roundoff * (roundings / 2.0 + 1.0) + bias * bias) / 3.0;
         // Any step may underflow and be flushed, before a scale or a factor (below 8) applies.
         let range = self.0.range();
-        let underflow = 8.0 * range.min_normal() * largest_scale;
+        let underflow =
+            if products.is_empty() && addends.is_empty() { 0.0 } else { 8.0 * range.min_normal() * largest_scale };
 
         let mut values = if bits > 32 {
             compensated(len, products, addends)
@@ -72,7 +74,9 @@ impl Arithmetic for Oracle {
             Values { residual: vec![0.0; len], ..Double.sum_of_products(len, products, addends) }
         };
         let bound = |magnitude: f64| {
-            if magnitude < range.max() { worst * magnitude + roundings * underflow } else { f64::INFINITY }
+            // A kernel may fold the scale into a factor first.
+            let fits = magnitude.max(8.0 * largest_scale) < range.max() && !magnitude.is_nan();
+            if fits { worst * magnitude + roundings * underflow } else { f64::INFINITY }
         };
         values.bound = magnitudes.into_iter().map(bound).collect();
         // A variance that underflows says nothing, and must not be taken for a small one.

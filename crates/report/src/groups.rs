@@ -130,7 +130,9 @@ impl Group {
             lines.dedup();
             line("printed", &lines[lines.len().saturating_sub(MAX_OUTPUT_LINES)..].join("\n"));
         }
-        line("repeat", repeat);
+        if !repeat.is_empty() {
+            line("repeat", repeat);
+        }
         text
     }
 }

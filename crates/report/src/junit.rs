@@ -29,7 +29,8 @@ fn test_case(result: &CaseResult) -> TestCase {
     status.set_type(result.outcome.name()).set_message(format!("{}: {}", result.outcome, result.detail));
     if result.outcome.is_failure() {
         let smallest = result.shrunk.as_ref().map(|shrunk| format!("\nsmallest: {}\n{}", shrunk.case, shrunk.detail));
-        status.set_description(format!("{}\nrepeat: {}{}", result.detail, result.repeat, smallest.unwrap_or_default()));
+        let repeat = (!result.repeat.is_empty()).then(|| format!("\nrepeat: {}", result.repeat));
+        status.set_description(result.detail.clone() + &repeat.unwrap_or_default() + &smallest.unwrap_or_default());
     }
     let mut case = TestCase::new(result.case.to_string(), status);
     case.set_classname(result.backend.as_str()).set_time(Duration::from_secs_f64(result.kernel_seconds));

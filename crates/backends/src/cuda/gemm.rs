@@ -2,7 +2,7 @@
 
 use cudarc::cublas::sys::{cublasComputeType_t as Compute, cudaDataType};
 use kernelproof_numerics::DType::{self, Bf16, C64, C128, E4m3, E5m2, F16, F32, F64, I8, I32, Tf32};
-use kernelproof_ops::{Batching, Case, GemmShape, Outcome, Pool, Scalar};
+use kernelproof_ops::{Algorithm, Batching, Case, GemmShape, Outcome, Pool, Scalar};
 
 use super::classic::Classic;
 use super::gpu::Gpu;
@@ -260,6 +260,9 @@ impl Gemm {
             if !entries.is_empty() {
                 let mut variant = problem.variant(case, name, entries);
                 variant.contract.alignment = Lt::ALIGNMENT;
+                if plan.is_three_m(algo) {
+                    variant.contract.algorithm = Algorithm::ThreeM;
+                }
                 variants.push(variant);
                 self.routes.push(Route::Lt(self.plans.len(), algo));
             }

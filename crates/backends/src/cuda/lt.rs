@@ -257,19 +257,30 @@ impl Plan {
         format!("id {id}, tile {tile}, split-k {splits}")
     }
 
-    pub fn takes_device_scalars(&self, algorithm: usize) -> bool {
-        let (mut modes, attribute) = (0u32, Capability::CUBLASLT_ALGO_CAP_POINTER_MODE_MASK);
-        // SAFETY: the attribute has 32 bits.
+    /// Whether it makes a complex product of three real ones.
+    pub fn is_three_m(&self, algorithm: usize) -> bool {
+        const GAUSSIAN: u64 = 1 << 32;
+        self.capability(algorithm, Capability::CUBLASLT_ALGO_CAP_NUMERICAL_IMPL_FLAGS, 8) & GAUSSIAN != 0
+    }
+
+    fn capability(&self, algorithm: usize, attribute: Capability, bytes: usize) -> u64 {
+        let mut value = 0u64;
+        // SAFETY: at most eight bytes are written, and the host is little-endian.
         unsafe {
             sys::cublasLtMatmulAlgoCapGetAttribute(
                 &self.suggestions[algorithm].algo,
                 attribute,
-                (&raw mut modes).cast(),
-                4,
+                (&raw mut value).cast(),
+                bytes.min(8),
                 &mut 0,
             )
         };
-        modes & sys::cublasLtPointerModeMask_t::CUBLASLT_POINTER_MODE_MASK_DEVICE as u32 != 0
+        value
+    }
+
+    pub fn takes_device_scalars(&self, algorithm: usize) -> bool {
+        let modes = self.capability(algorithm, Capability::CUBLASLT_ALGO_CAP_POINTER_MODE_MASK, 4);
+        modes & sys::cublasLtPointerModeMask_t::CUBLASLT_POINTER_MODE_MASK_DEVICE as u64 != 0
     }
 }
 

@@ -34,7 +34,7 @@ fn main() -> ExitCode {
         Test::new("right", "gemm").on(seeded("none")),
         Test::new("cublas", "gemm")
             .dtypes(&types)
-            .params("aligned", "m=208,n=77,k=400,transa=t,beta=1")
+            .params("aligned", "m=208,n=77,k=400,transa=t,beta=2")
             .on("cuda,api=all,math=all"),
     ];
     Tests::from(faults.chain(right)).run()

@@ -44,6 +44,8 @@ impl Fills for ProductFills {
         let exact = limits.is_exact(1.0, planted::SMALL_OLD);
         let direct = !limits.three_m;
         let narrows = limits.output.precision < limits.accumulator.bits;
+        // The wide fill's results are too short to show the last bits of such an output.
+        let widens = limits.input_bits.iter().sum::<u32>() < limits.output_bits;
         let offered = [
             (SMALL, true),
             (WIDE[0], exact),
@@ -53,7 +55,7 @@ impl Fills for ProductFills {
             (SELECTOR[1], direct),
             (WIDE[1], exact),
             (SPIKE, direct && product.depth >= 3 && planted::spike_unit(limits).is_some()),
-            (ROUND, exact && narrows),
+            (ROUND, exact && (narrows || widens)),
             (TIE, exact && narrows),
             (ZEROS, true),
             (RANGE, exact),

@@ -117,10 +117,12 @@ pub fn spike_unit(limits: &Limits) -> Option<f64> {
 
 /// Scales that make factor `side` subnormal, and its products normal.
 pub fn subnormal_scales(limits: &Limits, side: usize) -> Option<[f64; 2]> {
-    let small = limits.inputs[side].ulp(0.0);
+    // Narrow inputs lose their low bits below the normal range too.
+    let small = limits.inputs[side].min_normal() * pow2(1 - limits.input_bits[side] as i32);
     let large = floor_pow2(limits.inputs[1 - side].max() / (8.0 * limits.alpha)).min(pow2(60));
     let scales = if side == 0 { [small, large] } else { [large, small] };
-    (limits.alpha >= 1.0 && limits.is_exact(small * large, SMALL_OLD)).then_some(scales)
+    let fits = limits.alpha >= 1.0 && large >= limits.inputs[1 - side].min_normal();
+    (fits && limits.is_exact(small * large, SMALL_OLD)).then_some(scales)
 }
 
 /// Scales far from 1: opposite ones, or like ones that make the results large or small too.

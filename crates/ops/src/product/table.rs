@@ -31,7 +31,7 @@ impl Table {
         bound.resize(value.len(), 0.0);
         let output_roundoff = if narrowed { pow2(-(limits.output_bits as i32)) } else { 0.0 };
         let flushed_below = if limits.flushes { limits.result_range().0 } else { 0.0 };
-        let most = limits.output.max();
+        let (least, most) = (limits.output.min_normal(), limits.output.max());
         let lowest = if limits.output.has_infinity() { f64::NEG_INFINITY } else { -most };
         // The values turn into the lower ends, and the bounds into the upper ones.
         let ends = value.iter_mut().zip(&mut bound).zip(&residual);
@@ -40,7 +40,7 @@ impl Table {
             move || {
                 for ((low, high), &residual) in ends {
                     let value = *low;
-                    let bound = *high + output_roundoff * (value.abs() + *high);
+                    let bound = *high + output_roundoff * (value.abs() + *high).max(least);
                     let (from, to) = (value + (residual - bound), value + (residual + bound));
                     // An end that may be flushed reaches zero.
                     let from = if (from > 0.0) & (from < flushed_below) { 0.0 } else { from };

@@ -94,7 +94,10 @@ impl<'a, 'b> Lab<'a, 'b> {
 
     /// Three quarters of the last place round up, unless they are cut off.
     fn truncates(&mut self, bits: u32) -> Result<bool, Fault> {
-        let sums = [self.absorb(1.5, bits, 1.0)?, self.absorb(1.5, bits, -1.0)?].concat();
+        let mut sums = [self.absorb(1.5, bits, 1.0)?, self.absorb(1.5, bits, -1.0)?].concat();
+        // Split sums may round where they meet, so the first terms are also tried side by side.
+        let (large, small) = (self.factors(1.0, self.low + bits as i32), self.factors(1.5, self.low));
+        sums.extend(self.sum(&[(0, large), (1, small), (self.dot.terms - 1, [-large[0], large[1]])], pow2(self.low))?);
         Ok(sums.iter().any(|&sum| sum < 1.25))
     }
 
@@ -170,7 +173,14 @@ impl<'a, 'b> Lab<'a, 'b> {
         Ok(flushes)
     }
 
-    fn likeness(&self, input_bits: u32, accumulator_bits: Option<u32>) -> Option<String> {
+    /// Of the two common formats with 11 bits, the one whose range the kernel has.
+    fn eleven_bit_format(&mut self) -> Result<&'static str, Fault> {
+        let large = pow2(exponent(Float::F16.max()) + 2);
+        let overflows = self.dot.inputs[0].max() > large && !all_near(&self.sum(&[(0, [large, 1.0])], large)?, 1.0);
+        Ok(if overflows { "f16" } else { "tf32" })
+    }
+
+    fn likeness(&self, input_bits: u32, accumulator_bits: Option<u32>, eleven: &'static str) -> Option<String> {
         let (dtype, contract) = (self.trial.case.dtype(), &self.trial.contract);
         let stored_bits = self.dot.inputs.iter().map(|format| format.precision).min()?;
         let named = |bits: u32, eleven: &'static str| {
@@ -183,7 +193,7 @@ impl<'a, 'b> Lab<'a, 'b> {
             input_bits < contract.input_bits.min(stored_bits) && accumulator_bits.is_none_or(|bits| bits > input_bits);
         match accumulator_bits {
             _ if narrow_inputs => {
-                let like = named(input_bits, "tf32").map(|like| format!("{dtype} behaves like {like}: "));
+                let like = named(input_bits, eleven).map(|like| format!("{dtype} behaves like {like}: "));
                 let what = if accumulator_bits.is_some() { "inputs" } else { "inputs or products" };
                 Some(format!(
                     "{}{what} keep {input_bits} of their {stored_bits} bits (contract: input_bits: {input_bits})",
@@ -210,7 +220,8 @@ fn all_near(sums: &[f64], wanted: f64) -> bool {
 pub fn explain_imprecision(trial: &mut Trial) -> Result<Option<String>, Fault> {
     let Some(mut lab) = Lab::new(trial) else { return Ok(None) };
     let (input_bits, accumulator_bits) = (lab.input_bits()?, lab.accumulator_bits()?);
-    let likeness = lab.likeness(input_bits, accumulator_bits);
+    let eleven = lab.eleven_bit_format()?;
+    let likeness = lab.likeness(input_bits, accumulator_bits, eleven);
     let rounding_bits = accumulator_bits.filter(|&bits| {
         likeness.is_none() && !lab.trial.contract.truncates && bits == lab.trial.contract.accumulator().bits
     });
@@ -232,7 +243,8 @@ pub fn measure(trial: &mut Trial) -> Result<Measured, Fault> {
     measured.contract.deterministic = Some(repeats);
     let Some(mut lab) = Lab::new(trial) else { return Ok(measured) };
     let (input_bits, accumulator_bits) = (lab.input_bits()?, lab.accumulator_bits()?);
-    measured.likeness = lab.likeness(input_bits, accumulator_bits);
+    let eleven = lab.eleven_bit_format()?;
+    measured.likeness = lab.likeness(input_bits, accumulator_bits, eleven);
     let contract = &mut measured.contract;
     (contract.input_bits, contract.accumulator_bits) = (Some(input_bits), accumulator_bits);
     contract.flushes_subnormals = Some(lab.flushes_subnormals()?);

@@ -204,7 +204,8 @@ impl<'a, 'b> Lane<'a, 'b> {
             shrunk: None,
             repeat: String::new(),
         };
-        if outcome.is_failure() {
+        // The case alone has no mark, so no command of its own repeats an unexpected pass.
+        if outcome.is_failure() && outcome != Outcome::UnexpectedPass {
             result.repeat = shared.target.repeat_command(shared.settings, None, &job, &result.variants);
         }
         if needs_triage {

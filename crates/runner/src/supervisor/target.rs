@@ -36,9 +36,11 @@ impl Repeat<'_> {
     /// A `kernelproof run` command line.
     pub fn command(&self) -> String {
         let mut backend = self.target.name.clone();
-        backend.extend(
-            self.variant.filter(|variant| !self.target.name.ends_with(variant)).map(|variant| format!(",{variant}")),
-        );
+        for option in self.variant.iter().flat_map(|variant| variant.split(',')) {
+            let key = option.split_inclusive('=').next().unwrap_or(option);
+            let others = backend.split(',').filter(|given| !given.starts_with(key));
+            backend = others.chain([option]).collect::<Vec<_>>().join(",");
+        }
         let declared = self.target.contract.entries();
         for (key, value) in self.contract.entries().into_iter().filter(|entry| !declared.contains(entry)) {
             backend += &format!(",contract.{key}={value}");

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
+use kernelproof_backends::Fault;
 use kernelproof_numerics::DType;
 use kernelproof_ops::{Case, Outcome};
 
@@ -33,11 +34,15 @@ pub struct Triage<'a, 'b> {
     shared: &'a Shared<'b>,
     job: &'a Job,
     crew: Crew<'b>,
+    /// Whether any run in a fresh worker passed.
+    has_passed: bool,
 }
+
+type Like<'a> = (Outcome, Option<&'a str>);
 
 impl<'a, 'b> Triage<'a, 'b> {
     pub fn new(shared: &'a Shared<'b>, job: &'a Job, crew: Crew<'b>) -> Self {
-        Self { shared, job, crew }
+        Self { shared, job, crew, has_passed: false }
     }
 
     pub fn follow_up(mut self, result: &mut CaseResult, previous: Option<&(Case, Job)>) {
@@ -58,21 +63,20 @@ impl<'a, 'b> Triage<'a, 'b> {
         Job { case: case.to_string(), careful: true, ..self.job.clone() }
     }
 
-    /// The verdict on `case`, if it fails as `like` did.
-    fn fails(&mut self, case: &Case, like: &CaseResult, patient: bool) -> Option<Verdict> {
+    /// The verdict on `case`, if it has this outcome and, if one is given, this symptom.
+    fn fails(&mut self, case: &Case, (outcome, symptom): Like, patient: bool) -> Option<Verdict> {
         let full = self.shared.settings.deadline(case);
         let deadline = if patient { full } else { shortened(full) };
         let job = self.job_for(case);
         let verdict = self.crew.run(&[(case, job, deadline)]).pop()?;
-        verdict
-            .fault
-            .as_ref()
-            .is_some_and(|fault| fault.outcome == like.outcome && fault.symptom == like.symptom)
-            .then_some(verdict)
+        self.has_passed |= verdict.fault.is_none();
+        let is_alike =
+            |fault: &Fault| fault.outcome == outcome && symptom.is_none_or(|symptom| fault.symptom == symptom);
+        verdict.fault.as_ref().is_some_and(is_alike).then_some(verdict)
     }
 
-    fn fails_afresh(&mut self, case: &Case, like: &CaseResult, patient: bool) -> Option<Verdict> {
-        let tries = if like.outcome == Outcome::Flaky { 3 } else { 1 };
+    fn fails_afresh(&mut self, case: &Case, like: Like, patient: bool) -> Option<Verdict> {
+        let tries = if like.0 == Outcome::Flaky { 3 } else { 1 };
         (0..tries).find_map(|_| {
             self.crew.worker = None;
             self.fails(case, like, patient)
@@ -83,20 +87,23 @@ impl<'a, 'b> Triage<'a, 'b> {
         let (shared, case) = (self.shared, result.case.clone());
         // Each step towards a smaller hang costs a deadline, so only the last takes a whole one.
         let patient = result.outcome != Outcome::Timeout;
-        let Some(replayed) = self.fails_afresh(&case, result, patient) else {
+        // Made one at a time, a device's calls may show an earlier symptom of the same fault.
+        let Some(replayed) = self.fails_afresh(&case, (result.outcome, None), patient) else {
             return self.look_for_predecessor(result, previous);
         };
+        let fault = replayed.fault.clone().expect("the replay failed");
+        let like = (result.outcome, Some(fault.symptom.as_str()));
         result.reproduced = Some(true);
-        if let Some(fault) = replayed.fault.as_ref().filter(|_| patient) {
+        if patient {
             result.detail.clone_from(&fault.detail);
         }
         let start = Instant::now();
         let smallest = shrink(&case, |candidate| {
             let has_time = start.elapsed() < SHRINK_TIME.max(shared.start_time * SHRINK_RESTARTS)
                 && !shared.stop.load(Ordering::Relaxed);
-            has_time.then(|| self.fails(candidate, result, patient).is_some())
+            has_time.then(|| self.fails(candidate, like, patient).is_some())
         });
-        let confirmed = (smallest != case).then(|| self.fails_afresh(&smallest, result, true)).flatten();
+        let confirmed = (smallest != case).then(|| self.fails_afresh(&smallest, like, true)).flatten();
         let (smallest, verdict) = match confirmed {
             Some(verdict) => (smallest, verdict),
             None => (case, replayed),
@@ -112,7 +119,7 @@ impl<'a, 'b> Triage<'a, 'b> {
         self.crew.worker = None;
         let needed = previous.filter(|(before, job)| {
             self.crew.run(&[(before, job.clone(), shared.settings.deadline(before))]);
-            self.fails(&case, result, result.outcome != Outcome::Timeout).is_some()
+            self.fails(&case, (result.outcome, None), result.outcome != Outcome::Timeout).is_some()
         });
         if shared.stop.load(Ordering::Relaxed) {
             return;
@@ -122,7 +129,7 @@ impl<'a, 'b> Triage<'a, 'b> {
             result.predecessor.clone_from(&before.case);
             result.repeat =
                 shared.target.repeat_command(shared.settings, Some(&before.case), self.job, &result.variants);
-        } else if matches!(result.outcome, Outcome::Wrong | Outcome::Imprecise) {
+        } else if self.has_passed && matches!(result.outcome, Outcome::Wrong | Outcome::Imprecise) {
             result.outcome = Outcome::Flaky;
             result.symptom = "verdict changes between workers".into();
         }
