@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measure import cost_of
+from measure import Cost, cost_of
 
 ROUNDS = 3
 
@@ -25,7 +25,7 @@ if __name__ == "__main__":
 LOOP = """
 import json, numpy as np, sys
 random = np.random.default_rng(0)
-for a_shape, b_shape, calls in json.load(sys.stdin):
+for (a_shape, b_shape), calls in json.load(sys.stdin):
     for _ in range(calls):
         a, b = random.random(a_shape, np.float32), random.random(b_shape, np.float32)
         assert np.allclose(np.matmul(a, b), a.astype(np.float64) @ b.astype(np.float64), rtol=1e-3)
@@ -49,10 +49,10 @@ def compare(category: str, folder: str) -> None:
     command = ["-m", "kernelproof", "run", "-b", f"python:{kernel}", "--category", category, "--budget", "3600"]
     cost_of([sys.executable, *command, "--json", str(report)])
     events = map(json.loads, report.read_text().splitlines())
-    work = [[*shapes_of(event["id"]), event["calls"]] for event in events if event["event"] == "case"]
-    calls = sum(entry[2] for entry in work)
+    work = [(shapes_of(event["id"]), event["calls"]) for event in events if event["event"] == "case"]
+    calls = sum(count for _, count in work)
 
-    costs = {"bare loop": [], "kp.check": []}
+    costs: dict[str, list[Cost]] = {"bare loop": [], "kp.check": []}
     for _ in range(ROUNDS):
         costs["bare loop"].append(cost_of([sys.executable, "-c", LOOP], json.dumps(work)))
         costs["kp.check"].append(cost_of([sys.executable, str(kernel), category, str(calls)]))

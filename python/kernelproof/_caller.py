@@ -1,7 +1,6 @@
 """Calling one kernel inside a worker, and taking in what it returns."""
 
 import functools
-from typing import Any
 
 from ._core import Tensor
 from ._declaration import Declaration, Function
@@ -33,9 +32,7 @@ class Caller:
         self.binding = declaration.binding
         self.has_own_streams = FRAMEWORKS[declaration.framework].immutable
         self.may_update = not self.has_own_streams and all(map(self.binding.receives, self.binding.outputs))
-        self.params: dict[str, object] = {}
-        self.param_types: list[str] = []
-        # While the last results are alive, no new one can honestly have their address.
+        # While the last results are alive, no new one can honestly have their memory.
         self.last_results: dict[int, Array] = {}
 
     def open(self, stream: Stream | None) -> str:
@@ -45,66 +42,55 @@ class Caller:
         except Exception as error:
             raise _unsupported(error) from error
         self.dtype = functools.cache(self.framework.dtype)
+        self.importer = functools.cache(self.framework.importer)
         return f"{self.framework.name} {self.framework.module.__version__}"
 
-    def prepare(self, values: dict[str, object], types: dict[str, str]) -> None:
+    def prepare(self, values: dict[str, object], types: dict[str, str], operands: list[tuple[list[int], str]]) -> None:
+        """Takes a case's parameters, those that are types apart, and each operand's shape and type."""
+        framework = self.framework
         try:
             values |= {name: self.dtype(dtype) for name, dtype in types.items()}
+            self.importers = [self.importer(dtype) for _, dtype in operands]
+            self.forms = [(tuple(shape), self.dtype(dtype), framework.device) for shape, dtype in operands]
         except Exception as error:
             raise _unsupported(error) from error
         self.params = {argument_name(name): value for name, value in values.items()}
-        self.param_types = list(types.values())
+        self.dtypes = {*types.values(), *(dtype for _, dtype in operands)}
 
     def call(self, tensors: list[Tensor]) -> list[tuple[int, bytes]]:
         """Gives the contents of each output that the framework cannot write itself."""
-        framework, binding = self.framework, self.binding
-        dtypes = [tensor.dtype for tensor in tensors] + self.param_types
-        framework.enter(dtypes)
+        binding = self.binding
+        self.framework.enter(self.dtypes)
         try:
-            arrays = [framework.wrap(tensor) for tensor in tensors]
+            arrays = [importer(tensors[index]) for index, importer in enumerate(self.importers)]
         except Exception as error:
             raise _unsupported(error) from error
-        keywords = self.params.copy()
+        keywords = self.params
         for name, operand in binding.by_keyword.items():
             keywords[name] = arrays[operand]
         if binding.out:
             keywords[OUT] = arrays[binding.out[0]] if len(binding.out) == 1 else tuple(arrays[i] for i in binding.out)
 
-        returned = self.function(*[arrays[operand] for operand in binding.positional], **keywords)
+        returned = self.function(*map(arrays.__getitem__, binding.positional), **keywords)
 
         # A kernel that writes in place may well return a status, or the handle of its launch.
         if binding.out or (self.may_update and not isinstance(returned, tuple) and not hasattr(returned, "shape")):
             return []
         # The kernel may have left another stream current, and our copy must not follow it there.
-        framework.enter(dtypes)
-        return self._take_results(returned, tensors, arrays)
-
-    def _take_results(self, returned: Any, tensors: list[Tensor], arrays: list[Array]) -> list[tuple[int, bytes]]:
-        outputs = self.binding.outputs
-        results = returned if len(outputs) > 1 else (returned,)
-        if not isinstance(results, tuple | list) or len(results) != len(outputs):
-            raise _wrong("returned the wrong number of results", f"it must return a tuple of {len(outputs)} tensors")
-        unwritten, fresh = [], {}
-        for operand, one in zip(outputs, results, strict=True):
-            result = self._checked(one, tensors[operand])
-            if 0 in result.shape or one is arrays[operand]:
-                continue
-            address = self.framework.address(result)
-            if address in self.last_results:
-                detail = "its result has the memory of the previous call's, which the caller still holds"
-                raise _wrong("returned a reused buffer", detail)
-            for tensor in tensors:
-                start, end = tensor.span
-                if start <= address < end:
-                    break
-            else:
-                fresh[address] = result
-            if (contents := self.framework.store(result, arrays[operand])) is not None:
-                unwritten.append((operand, contents))
-        self.last_results = fresh
+        self.framework.enter(self.dtypes)
+        count = len(binding.outputs)
+        results = returned if count > 1 else (returned,)
+        if count > 1 and not (isinstance(results, tuple | list) and len(results) == count):
+            raise _wrong("returned the wrong number of results", f"it must return a tuple of {count} tensors")
+        unwritten = []
+        for position, operand in enumerate(binding.outputs):
+            if results[position] is not arrays[operand]:
+                result = self._checked(results[position], operand, tensors)
+                if contents := self.framework.store(result, arrays[operand]):
+                    unwritten.append((operand, contents))
         return unwritten
 
-    def _checked(self, returned: object, output: Tensor) -> Array:
+    def _checked(self, returned: object, operand: int, tensors: list[Tensor]) -> Array:
         framework = self.framework
         if returned is None:
             raise _wrong("returned nothing", "it returned None; return the result, or write it into an argument `out`")
@@ -112,13 +98,22 @@ class Caller:
         if result is None:
             kind = f"{type(returned).__module__}.{type(returned).__qualname__}".removeprefix("builtins.")
             raise _wrong("returned no tensor", f"it returned a {kind}, and must return a {framework.name} tensor")
-        for what, given, wanted in (
-            ("shape", tuple(result.shape), output.shape),
-            ("dtype", result.dtype, self.dtype(output.dtype)),
-            ("device", framework.device_of(result), framework.device),
-        ):
-            if given != wanted:
-                raise _wrong(f"returned the wrong {what}", f"its result has {what} {given}, and must have {wanted}")
+        form = (tuple(result.shape), result.dtype, framework.device_of(result))
+        if form != self.forms[operand]:
+            parts = zip(("shape", "dtype", "device"), form, self.forms[operand], strict=True)
+            what, given, wanted = next(part for part in parts if part[1] != part[2])
+            raise _wrong(f"returned the wrong {what}", f"its result has {what} {given}, and must have {wanted}")
+
+        last = self.last_results.pop(operand, None)
+        if 0 in form[0]:
+            return result
+        self.last_results[operand] = result
+        if last is not None and framework.shares_memory(result, last):
+            # We reuse the operands' memory ourselves, and a view of one is a fair result.
+            address = framework.address(result)
+            if not any(tensor.holds(address) for tensor in tensors):
+                detail = "its result has the memory of the previous call's, which the caller still holds"
+                raise _wrong("returned a reused buffer", detail)
         return result
 
     def explain(self, error: BaseException) -> tuple[str, ...]:

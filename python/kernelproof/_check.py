@@ -149,7 +149,7 @@ def check(
     if in_worker:
         return Report(Counter(), 0, [], "")
     if not isinstance(k, str | None):
-        raise ValueError(f'`k` must be an expression such as "f32 and not transa=t", not {k!r}')
+        raise ValueError(f'`k` must be an expression such as "f32 and not transa=t", not {k!r}')  # noqa: TRY004
     sources = _texts("cases", cases) + _texts("suite", suite)
     types = [] if dtypes is None else dtype_names(dtypes)
     categories = [name for text in _texts("category", category) for name in text.split(",")]

@@ -55,7 +55,7 @@ def dtype_names(dtypes: object) -> list[str]:
 
 def contract_entries(contract: Mapping[str, object] | None) -> list[tuple[str, str]]:
     if not isinstance(contract, Mapping | None):
-        raise ValueError(f'`contract` must be a dict such as {{"input_bits": 11}}, not {contract!r}')
+        raise ValueError(f'`contract` must be a dict such as {{"input_bits": 11}}, not {contract!r}')  # noqa: TRY004
     return [(str(key), str(value)) for key, value in (contract or {}).items()]
 
 

@@ -35,7 +35,7 @@ def run_file(path: str) -> ModuleType:
     assert spec is not None
     module = sys.modules[name] = module_from_spec(spec)
     # Cached bytecode goes by whole seconds, and would hide an edit made just after a run.
-    exec(loader.source_to_code(file.read_bytes(), str(file)), vars(module))
+    exec(loader.source_to_code(file.read_bytes(), str(file)), vars(module))  # noqa: S102
     return module
 
 

@@ -1,7 +1,7 @@
 """What differs between NumPy, PyTorch, JAX and CuPy. Each is imported only in a worker that needs it."""
 
 import warnings
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from importlib import import_module
 from types import SimpleNamespace
 from typing import Any, ClassVar
@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 from ._core import Tensor
 
 Array = Any
+Importer = Callable[[Tensor], Array]
 Stream = tuple[int, int]
 """A GPU's number, and our stream on it."""
 
@@ -17,6 +18,8 @@ class Framework:
     """The parts that follow NumPy, as the others mostly do."""
 
     name: ClassVar[str]
+    submodule: ClassVar[str] = ""
+    """Where its array functions are."""
     devices: ClassVar[tuple[str, ...]]
     contract: ClassVar[dict[str, object]] = {}
     immutable: ClassVar[bool] = False
@@ -26,19 +29,23 @@ class Framework:
 
     def __init__(self, stream: Stream | None) -> None:
         self.module: Any = import_module(self.name)
+        self.arrays: Any = import_module(self.name + self.submodule)
+        self.from_dlpack: Importer = self.arrays.from_dlpack
         self.device = f"cuda:{stream[0]}" if stream else "cpu"
 
     def enter(self, dtypes: Collection[str]) -> None:
         """Makes our device and stream the current ones, for work on these types."""
 
     def dtype(self, name: str) -> Any:
-        import_module("ml_dtypes")
-        return self.module.dtype(name)
+        is_narrow = name.startswith(("bfloat", "float8"))
+        return self.arrays.dtype(getattr(import_module("ml_dtypes"), name) if is_narrow else name)
 
-    def wrap(self, tensor: Tensor) -> Array:
-        if tensor.dtype.startswith(self.unimportable):
-            return self.module.from_dlpack(tensor.bits()).view(self.dtype(tensor.dtype))
-        return self.module.from_dlpack(tensor)
+    def importer(self, name: str) -> Importer:
+        """What makes arrays of operands of this type, with no copy."""
+        if name.startswith(self.unimportable):
+            dtype = self.dtype(name)
+            return lambda tensor: self.from_dlpack(tensor.bits()).view(dtype)
+        return self.from_dlpack
 
     def accept(self, result: object) -> Array | None:
         """What a kernel returned as an array, if it is one of this framework's."""
@@ -50,6 +57,9 @@ class Framework:
     def address(self, array: Array) -> int:
         return int(array.__array_interface__["data"][0])
 
+    def shares_memory(self, one: Array, other: Array) -> bool:
+        return self.address(one) == self.address(other)
+
     def store(self, result: Array, output: Array) -> bytes | None:
         """Copies a result into its operand, or else gives the bytes that belong there."""
         output[...] = result
@@ -60,14 +70,20 @@ class NumPy(Framework):
     name = "numpy"
     devices = ("cpu",)
 
-    def wrap(self, tensor: Tensor) -> Array:
-        array = super().wrap(tensor)
-        if array.flags.writeable:
-            return array
+    def __init__(self, stream: None) -> None:
+        super().__init__(stream)
         # Older versions make all that they import read-only.
-        interface = {**array.view(f"u{array.itemsize}" if array.itemsize < 4 else array.dtype).__array_interface__}
-        interface["data"] = (interface["data"][0], False)
-        return self.module.asarray(SimpleNamespace(__array_interface__=interface, owner=array)).view(array.dtype)
+        if not self.from_dlpack(self.module.zeros(1)).flags.writeable:
+            self.from_dlpack = self._writable_from_dlpack
+
+    def _writable_from_dlpack(self, tensor: Tensor) -> Array:
+        array = self.module.from_dlpack(tensor)
+        interface = {**array.__array_interface__, "data": (self.address(array), False)}
+        return self.module.asarray(SimpleNamespace(__array_interface__=interface, owner=array))
+
+    def shares_memory(self, one: Array, other: Array) -> bool:
+        # Only a view can, and asking NumPy for an address is slow.
+        return one is other or ((one.base is not None or other.base is not None) and super().shares_memory(one, other))
 
     def accept(self, result: object) -> Array | None:
         return self.module.asarray(result) if isinstance(result, self.module.generic) else super().accept(result)
@@ -130,6 +146,7 @@ class Torch(Framework):
 
 class Jax(Framework):
     name = "jax"
+    submodule = ".numpy"
     devices = ("cpu", "cuda")
     # It copies what is less aligned than its own buffers.
     contract: ClassVar[dict[str, object]] = {"alignment": 256}
@@ -137,7 +154,6 @@ class Jax(Framework):
 
     def __init__(self, stream: Stream | None) -> None:
         super().__init__(stream)
-        self.numpy: Any = import_module("jax.numpy")
         self.place = self.module.devices("cuda")[stream[0]] if stream else self.module.devices("cpu")[0]
         self.always_x64 = self.module.config.jax_enable_x64
 
@@ -146,13 +162,9 @@ class Jax(Framework):
         self.module.config.update("jax_enable_x64", self.always_x64 or is_wide)
         self.module.config.update("jax_default_device", self.place)
 
-    def dtype(self, name: str) -> Any:
-        return self.numpy.dtype(name)
-
-    def wrap(self, tensor: Tensor) -> Array:
-        if 0 in tensor.shape:
-            return self.numpy.zeros(tensor.shape, tensor.dtype, device=self.place)
-        return self.numpy.from_dlpack(tensor)
+    def importer(self, name: str) -> Importer:
+        # An empty operand has no address to import.
+        return lambda tensor: self.arrays.zeros(tensor.shape, name) if 0 in tensor.shape else self.from_dlpack(tensor)
 
     def accept(self, result: object) -> Array | None:
         return result.block_until_ready() if isinstance(result, self.module.Array) else None

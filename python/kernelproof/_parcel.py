@@ -39,7 +39,8 @@ def _reduce_triton(jitted: Any) -> tuple[Any, ...]:
     """A `triton.jit` function holds locks and loaded kernels, so it is made anew."""
     names = ("do_not_specialize", "do_not_specialize_on_alignment", "debug", "noinline")
     options = {name: getattr(jitted, name) for name in names if hasattr(jitted, name)}
-    return functools.partial(type(jitted), **options), (jitted.fn,)
+    kind: Any = type(jitted)
+    return functools.partial(kind, **options), (jitted.fn,)
 
 
 def _compile_again(kind: Any, arguments: tuple[Any, ...], options: dict[str, Any], original: Function) -> object:
@@ -86,7 +87,7 @@ def _dumps(value: object, homes: dict[int, tuple[str, str]]) -> bytes:
 def _can_pickle(value: object) -> bool:
     try:
         _dumps(value, {})
-    except Exception:
+    except Exception:  # noqa: BLE001
         return False
     # An extension that was built and loaded on the spot has a name under which nothing can be imported.
     if isinstance(value, ModuleType) and "." not in value.__name__ and getattr(value, "__file__", None):

@@ -23,7 +23,7 @@ def _find(target: str, parcel: str | None) -> dict[str, Function]:
 
         return {target: unpack(Path(parcel).read_bytes())}
     except BaseException as error:
-        raise ImportError(f"it cannot be loaded:\n{describe(error)[1]}") from None
+        raise ImportError(f"it cannot be loaded:\n{describe(error)[1]}") from error
 
 
 def _load(target: str, only: str | None, parcel: str | None) -> list[Caller]:

@@ -49,6 +49,6 @@ def python(tmp_path):
     def run(*arguments):
         environment = {**os.environ, "CUDA_VISIBLE_DEVICES": ""}
         command = [sys.executable, *map(str, arguments)]
-        return subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=120)
+        return subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=False)
 
     return run

@@ -133,7 +133,10 @@ def test_a_kernel_in_a_test_file(pytester, mode):
 )
 def test_ctrl_c_stops_the_workers(write, tmp_path, arguments, status):
     write("""
-        import os, time
+        import os, signal, time
+
+        # A test run in the background inherits a signal that is ignored.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
         @kp.kernel("matmul")
         def matmul(a, b):
@@ -142,11 +145,7 @@ def test_ctrl_c_stops_the_workers(write, tmp_path, arguments, status):
 
         kp.check(matmul)
     """)
-
-    def take_ctrl_c():
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-
-    with subprocess.Popen([sys.executable, *arguments], cwd=tmp_path, preexec_fn=take_ctrl_c) as process:
+    with subprocess.Popen([sys.executable, *arguments], cwd=tmp_path) as process:
         while not list(tmp_path.glob("*.worker")) and process.poll() is None:
             time.sleep(0.05)
         process.send_signal(signal.SIGINT)

@@ -165,7 +165,7 @@ def test_time_in_a_compiler_is_no_hang(module, counts):
         # A first call has time to compile anyway.
         calls.append(None)
         if len(calls) == 2:
-            exec("sleep(2.5)", {"__name__": module, "sleep": time.sleep})
+            exec("sleep(2.5)", {"__name__": module, "sleep": time.sleep})  # noqa: S102
         return a @ b
 
     try:

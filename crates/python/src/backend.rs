@@ -10,7 +10,7 @@ use pyo3::pybacked::PyBackedBytes;
 
 use crate::declaration::Declaration;
 use crate::hint::hint;
-use crate::tensor::Tensor;
+use crate::tensor::{Tensor, in_frameworks};
 use crate::values::values;
 
 /// Each worker imports a framework, which has threads of its own.
@@ -112,7 +112,8 @@ impl Kernels {
         }
         kernel.ask(|caller| {
             let [plain, types] = values(caller.py(), case, &kernel.takes)?;
-            caller.call_method1("prepare", (plain, types)).map(drop)
+            let operands = case.operands().into_iter().map(|operand| (operand.shape, in_frameworks(operand.dtype).0));
+            caller.call_method1("prepare", (plain, types, Vec::from_iter(operands))).map(drop)
         })?;
         let has_others = self.kernels.iter().any(|other| other.name != kernel.name);
         let name = if has_others { format!("kernel={}", kernel.name) } else { String::new() };

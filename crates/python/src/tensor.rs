@@ -31,27 +31,22 @@ pub fn in_frameworks(dtype: DType) -> (&'static str, u8) {
 #[pyclass(frozen, module = "kernelproof._core")]
 pub struct Tensor {
     view: View,
-    #[pyo3(get)]
-    dtype: &'static str,
-    /// The addresses that it spans.
-    #[pyo3(get)]
-    span: (usize, usize),
+    span_bytes: usize,
 }
 
 impl Tensor {
     /// `gpu` is the number of the GPU that holds it, if one does.
     pub fn new(operand: &Operand, pointer: *mut u8, gpu: Option<usize>) -> Self {
-        let (dtype, type_code) = in_frameworks(operand.dtype);
         // An empty operand may lie at a guard page, which a framework would take for a bad pointer.
         let address = if operand.is_empty() { 0 } else { pointer as usize };
         let view = View {
             address,
             device: gpu.map_or([1, 0], |ordinal| [2, ordinal as i32]),
-            type_code,
+            type_code: in_frameworks(operand.dtype).1,
             bits: 8 * operand.dtype.bytes() as u8,
             axes: operand.shape.iter().chain(&operand.strides).map(|&size| size as i64).collect(),
         };
-        Self { view, dtype, span: (address, address + operand.span_bytes()) }
+        Self { view, span_bytes: operand.span_bytes() }
     }
 }
 
@@ -60,6 +55,10 @@ impl Tensor {
     #[getter]
     fn shape<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
         PyTuple::new(py, &self.view.axes[..self.view.axes.len() / 2])
+    }
+
+    fn holds(&self, address: usize) -> bool {
+        (self.view.address..self.view.address + self.span_bytes).contains(&address)
     }
 
     /// The same memory as unsigned integers, for a type that a framework has and cannot import.
