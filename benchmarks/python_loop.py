@@ -6,6 +6,7 @@ and makes the same number of checked calls on each shape. BLAS has one thread on
 
 import json
 import os
+import random
 import statistics
 import sys
 import tempfile
@@ -14,12 +15,13 @@ from pathlib import Path
 from measure import Cost, cost_of
 
 ROUNDS = 3
+SMALL_CASES = 10_000
 
 KERNEL = """
 import kernelproof as kp, numpy as np, sys
 matmul = kp.kernel("matmul")(np.matmul)
 if __name__ == "__main__":
-    assert kp.check(matmul, category=sys.argv[1], budget=3600).calls == int(sys.argv[2])
+    assert kp.check(matmul, suite=sys.argv[2:] or None, budget=3600).calls == int(sys.argv[1])
 """
 
 LOOP = """
@@ -43,10 +45,10 @@ def shapes_of(case: str) -> list[list[int]]:
     return shapes
 
 
-def compare(category: str, folder: str) -> None:
+def compare(title: str, suites: list[str], folder: str) -> None:
     kernel, report = Path(folder, "kernel.py"), Path(folder, "run.jsonl")
     kernel.write_text(KERNEL)
-    command = ["-m", "kernelproof", "run", "-b", f"python:{kernel}", "--category", category, "--budget", "3600"]
+    command = ["-m", "kernelproof", "run", "-b", f"python:{kernel}", *suites, "--budget", "3600"]
     cost_of([sys.executable, *command, "--json", str(report)])
     events = map(json.loads, report.read_text().splitlines())
     work = [(shapes_of(event["id"]), event["calls"]) for event in events if event["event"] == "case"]
@@ -55,8 +57,8 @@ def compare(category: str, folder: str) -> None:
     costs: dict[str, list[Cost]] = {"bare loop": [], "kp.check": []}
     for _ in range(ROUNDS):
         costs["bare loop"].append(cost_of([sys.executable, "-c", LOOP], json.dumps(work)))
-        costs["kp.check"].append(cost_of([sys.executable, str(kernel), category, str(calls)]))
-    print(f"{category}: {len(work):,} cases, {calls:,} checked calls")
+        costs["kp.check"].append(cost_of([sys.executable, str(kernel), str(calls), *suites]))
+    print(f"{title}: {len(work):,} cases, {calls:,} checked calls")
     for clock in ("wall", "cpu"):
         bare, ours = (calls / statistics.median(getattr(c, f"{clock}_seconds") for c in one) for one in costs.values())
         print(f"  per {clock:4} second: bare loop {bare:7,.0f}, kp.check {ours:7,.0f}: {ours / bare:.1f}x")
@@ -65,8 +67,13 @@ def compare(category: str, folder: str) -> None:
 def main() -> None:
     os.environ.update(OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1", OMP_NUM_THREADS="1")
     with tempfile.TemporaryDirectory() as folder:
-        for category in sys.argv[1:] or ["quick", "standard"]:
-            compare(category, folder)
+        draw, suite = random.Random(0), Path(folder, "small.yaml")
+        sizes = [
+            [1 + number // 64**axis % 64 for axis in range(3)] for number in draw.sample(range(64**3), SMALL_CASES)
+        ]
+        suite.write_text(f'tests: [{{op: matmul, dtype: f32, "m,n,k": {sizes}}}]')
+        compare("sizes from 1 to 64", [str(suite)], folder)
+        compare("the quick sweep", [], folder)
 
 
 if __name__ == "__main__":

@@ -42,6 +42,10 @@ def declarations_of(function: object) -> tuple[Declaration, ...]:
     return getattr(function, _ATTRIBUTE, ())
 
 
+def declare(function: Function, declarations: tuple[Declaration, ...]) -> None:
+    setattr(function, _ATTRIBUTE, declarations)
+
+
 def dtype_names(dtypes: object) -> list[str]:
     """Takes one type or several: names, or the frameworks' own objects."""
     if isinstance(dtypes, str):
@@ -115,7 +119,7 @@ def kernel(
         def marked(*args: P.args, **kwargs: P.kwargs) -> R:
             return function(*args, **kwargs)
 
-        setattr(marked, _ATTRIBUTE, (*declarations_of(function), declaration))
+        declare(marked, (*declarations_of(function), declaration))
         for listener in listeners:
             listener(marked)
         return marked

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 
 import cloudpickle
 
-from ._declaration import Function, declarations_of
+from ._declaration import Function, declarations_of, declare
 from ._files import run_file
 
 # cloudpickle has one list, for the whole process, of the modules that go by value.
@@ -129,7 +129,8 @@ def pack(kernel: Function) -> bytes:
     }
     try:
         with _by_value(modules):
-            pickled = _dumps(kernel, homes)
+            # Wrappers such as `jax.jit` lose their attributes on the way.
+            pickled = _dumps((kernel, declarations_of(kernel)), homes)
     except Exception as error:
         raise ValueError(
             f"the kernel cannot be sent to a worker: {error}. Make what it cannot pickle inside the kernel, "
@@ -143,5 +144,7 @@ def unpack(packed: bytes) -> Function:
     parcel: Parcel = pickle.loads(packed)
     sys.path[:] = parcel.path
     linecache.cache.update(parcel.sources)
-    kernel: Function = pickle.loads(parcel.kernel)
+    kernel: Function
+    kernel, declarations = pickle.loads(parcel.kernel)
+    declare(kernel, declarations)
     return kernel

@@ -22,8 +22,8 @@ def test_torch_takes_every_kind_of_operand():
 
 
 def test_jax_takes_every_kind_of_operand_but_strided_ones():
-    @kp.kernel("matmul", dtypes=[jnp.float32, "f64", "c64", jnp.bfloat16, "e4m3"], framework="jax")
     @jax.jit(static_argnames="out_dtype")
+    @kp.kernel("matmul", dtypes=[jnp.float32, "f64", "c64", jnp.bfloat16, "e4m3"], framework="jax")
     def matmul(a, b, out_dtype):
         wide = jnp.promote_types(out_dtype, jnp.float32)
         return (a.astype(wide) @ b.astype(wide)).astype(out_dtype)
