@@ -4,7 +4,7 @@ import json
 import os
 import sys
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from . import _core
@@ -58,6 +58,7 @@ class Request(NamedTuple):
     jobs: int | None
     contract: list[tuple[str, str]]
     all_fills: bool
+    ops: Sequence[str] = ()
 
 
 def _texts(name: str, given: object) -> list[str]:
@@ -88,8 +89,12 @@ def _run_kernel(kernel: Function, request: Request, *scopes: dict[str, object]) 
     from ._files import name_of
     from ._parcel import pack
 
-    if not declarations_of(kernel):
+    if not (declarations := declarations_of(kernel)):
         raise ValueError(f'{kernel!r} is neither a backend nor a kernel; mark it, as in kp.kernel("matmul")(function)')
+    if not request.sources:
+        # This spares making the sweeps that the kernel would only refuse.
+        declared = [dtype for declaration in declarations for dtype in declaration.dtypes]
+        request = request._replace(ops=[one.op for one in declarations], dtypes=request.dtypes or declared)
     with tempfile.NamedTemporaryFile(prefix="kernelproof") as parcel:
         parcel.write(pack(kernel))
         parcel.flush()

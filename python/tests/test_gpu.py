@@ -82,6 +82,14 @@ def test_a_side_stream_that_is_joined_passes():
     assert kp.check(matmul, cases=[f"matmul:f32:{kind}" for kind in KINDS + VIEWS]).counts == {"pass": 6}
 
 
+def test_torch_compile_is_not_blamed_for_copying_gaps_that_are_unmapped():
+    import torch
+
+    case = "matmul:f32:m=1,n=1,k=2"
+    report = kp.check(on_torch()(torch.compile(lambda a, b: a @ b)), cases=[case, case + ",view_b=distant"])
+    assert report.counts["pass"] >= 1
+
+
 def test_cupy_passes_and_its_illegal_address_is_a_memory_fault():
     @kp.kernel("matmul", framework="cupy", device="cuda")
     def matmul(a, b):

@@ -1,7 +1,7 @@
 //! Python kernels as a [`Backend`]. Each is reached through a `Caller` of the Python package.
 
 use kernelproof_backends::cuda::{Gpu, open_memory};
-use kernelproof_backends::memory::{Device, Memory, Programmable, ResidentMemory};
+use kernelproof_backends::memory::{Device, Memory, Programmable, ResidentMemory, is_dense};
 use kernelproof_backends::{Backend, Call, Fault, Offer, Spec, Variant};
 use kernelproof_ops::{Case, Outcome};
 use pyo3::intern;
@@ -170,6 +170,10 @@ impl Backend for Kernels {
         let unwritten: Vec<(usize, PyBackedBytes)> = called.or_else(|mut fault: Fault| {
             // A framework's exception may only pass on an error of the device, which says more.
             drain()?;
+            // `torch.compile` realigns an operand by copying its whole span, which the driver then refuses.
+            if kernel.on_gpu && !call.operands.iter().all(is_dense) && fault.detail.contains("invalid argument") {
+                return Err(Fault::unsupported("CUDA refused an operand with huge gaps, which we leave unmapped"));
+            }
             if let Some(hint) = hint(call.case, call.operands).filter(|_| fault.outcome == Outcome::Crash) {
                 fault.detail += &format!("\n{hint}");
             }

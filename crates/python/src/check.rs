@@ -20,6 +20,7 @@ const POLL: Duration = Duration::from_millis(50);
 #[derive(FromPyObject)]
 pub struct Request {
     sources: Vec<String>,
+    ops: Vec<String>,
     dtypes: Vec<String>,
     categories: Vec<String>,
     keyword: Option<String>,
@@ -61,13 +62,14 @@ fn repeat(repeat: &Repeat) -> String {
 /// Runs a check, and gives its [`Findings`] as JSON.
 #[pyfunction]
 pub fn run(py: Python<'_>, backend: &str, parcel: Option<String>, request: Request) -> PyResult<String> {
-    let Request { sources, dtypes, categories, keyword, seed, timeout, budget, jobs, contract, all_fills } = request;
+    let Request { sources, ops, dtypes, categories, keyword, seed, timeout, budget, jobs, contract, all_fills } =
+        request;
     let mut target = target(py, backend, parcel)?;
     contract.iter().try_for_each(|(key, value)| target.contract.set(key, value)).map_err(bad_input)?;
     let [timeout, budget] = [timeout, budget].map(|time| time.map(Duration::try_from_secs_f64).transpose());
     let (timeout, budget) = (timeout.map_err(bad_input)?, budget.map_err(bad_input)?);
     let settings = Settings { seed, jobs: jobs.map(usize::from), timeout, budget, all_fills, ..Settings::default() };
-    let selectors = Selectors { dtypes, categories, keyword, ..Selectors::default() };
+    let selectors = Selectors { ops, dtypes, categories, keyword, ..Selectors::default() };
     let findings = py.detach(|| {
         let plan = Plan::load(&sources, &selectors).map_err(bad_input)?;
         interruptibly(|stop| Findings::of_run(target, &plan, &settings, stop))

@@ -15,7 +15,7 @@ use kernelproof_ops::{Contract, Operand, Recipe};
 pub use copied::CopiedMemory;
 pub use device::{Block, Device};
 pub use host::{HostMemory, available_host_bytes};
-pub use layout::{Placement, footprint};
+pub use layout::{Placement, footprint, is_dense};
 pub use resident::{KERNEL_SOURCE, Kernel, Programmable, ResidentMemory};
 
 use crate::fault::Fault;
