@@ -1,4 +1,4 @@
-// Two cuBLAS findings, with nothing of kernelproof's.
+// cuBLAS findings, with nothing of kernelproof's.
 //     nvcc cublas.cu -lcublas -lcublasLt && ./a.out
 
 #include <cstdio>
@@ -34,6 +34,17 @@ void unread_factors(cublasHandle_t handle) {
     cublasSgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, 1, 2, 1, device_zero, a, 1, b, 1, device_zero, c, 1);
     cublasSetPointerMode(handle, CUBLAS_POINTER_MODE_HOST);
     printf("alpha = 0 on the device: %g, must be 0\n", first_of(c));
+}
+
+// In bf16 it happens with alpha on the host too, on some shapes.
+void unread_factors_bf16(cublasHandle_t handle) {
+    auto filled = [](int count, float value) { return on_device<__nv_bfloat16>(std::vector<float>(count, value)); };
+    __nv_bfloat16 *c = filled(6 * 12, 1);
+    float zero = 0, minus_one = -1;
+    cublasSetMathMode(handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION);
+    cublasGemmEx(handle, CUBLAS_OP_N, CUBLAS_OP_T, 6, 12, 4, &zero, filled(6 * 4, NAN), CUDA_R_16BF, 6, filled(12 * 4, NAN),
+                 CUDA_R_16BF, 12, &minus_one, c, CUDA_R_16BF, 6, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT);
+    printf("bf16, alpha = 0 on the host: %g, must be -1\n", first_of(c));
 }
 
 // The product is 2049 and C is 1. Rounded once that is 2050; with the product rounded first, 2048.
@@ -75,6 +86,7 @@ int main() {
     cublasHandle_t handle;
     cublasCreate(&handle);
     unread_factors(handle);
+    unread_factors_bf16(handle);
     for (int n : {1, 16}) rounded_twice_f16(handle, n);
     for (int n : {2, 64}) rounded_twice_e4m3(n);
 }

@@ -264,8 +264,7 @@ impl Op for Gemm {
     }
 
     fn work(&self, case: &Case) -> f64 {
-        let sizes: f64 = ["m", "n", "k", "batch"].map(|name| case.integer(name) as f64).iter().product();
-        sizes * case.dtype().lanes().pow(2) as f64
+        product::work(case, &[case.integer("batch")])
     }
 
     fn recipe_bytes(&self, case: &Case) -> f64 {

@@ -154,9 +154,7 @@ impl Op for Matmul {
     }
 
     fn work(&self, case: &Case) -> f64 {
-        let sizes = ["m", "n", "k"].map(|name| case.integer(name));
-        sizes.iter().chain(case.shape("batch")).map(|&size| size as f64).product::<f64>()
-            * case.dtype().lanes().pow(2) as f64
+        product::work(case, case.shape("batch"))
     }
 
     fn recipe_bytes(&self, case: &Case) -> f64 {

@@ -51,7 +51,7 @@ pub trait Op: Send + Sync {
     /// Real multiply-adds, or their like, in one call.
     fn work(&self, case: &Case) -> f64;
 
-    /// Host memory that one recipe needs while it is made, in bytes.
+    /// Host memory that a case needs besides its operands, mostly for its recipes, in bytes.
     fn recipe_bytes(&self, _case: &Case) -> f64 {
         0.0
     }

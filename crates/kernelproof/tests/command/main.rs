@@ -2,8 +2,10 @@
 
 mod accidents;
 mod catalog;
+mod devices;
 mod libraries;
 mod marks;
+mod numerics;
 mod reports;
 mod seeded;
 mod support;

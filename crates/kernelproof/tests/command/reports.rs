@@ -21,7 +21,9 @@ fn printed_commands_give_the_same_evidence() {
     let report = run(&backend, &[&suite, "--seed", "77"]).exits(1);
     assert_eq!(report.outcomes(), ["imprecise"; 4]);
     for case in report.cases() {
-        assert_eq!(repeat(text(case, "repeat")).exits(1).first_with("detail")["detail"], case["detail"]);
+        // A replayed failure also says what the kernel behaves like.
+        let again = repeat(text(case, "repeat")).exits(1);
+        assert_eq!(text(again.first_with("detail"), "detail").lines().last(), text(case, "detail").lines().last());
     }
     let shrunk = report.first_with("smallest");
     assert_eq!(repeat(text(shrunk, "smallest_repeat")).first_with("detail")["detail"], shrunk["smallest_detail"]);

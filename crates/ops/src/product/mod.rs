@@ -17,6 +17,7 @@ use kernelproof_numerics::{Addend, Arithmetic, DType, Matrix, ScaledProduct, Val
 pub use sweep::{Sizes, sizes, thinning};
 
 use crate::buffer::Buffer;
+use crate::case::Case;
 use crate::contract::Contract;
 use crate::operand::Operand;
 use crate::param::Scalar;
@@ -205,8 +206,8 @@ impl Product {
         Box::new(ProductFills { limits: Limits::new(&self, contract), product: self })
     }
 
-    /// Tables and pools hold a few doubles for each term of each distinct matrix, and the dense
-    /// fills hold three copies of the distinct rows of both factors.
+    /// Every fill's tables and pools hold a few words for each term of each distinct matrix, and the
+    /// dense fills make three copies of the distinct rows of both factors.
     pub fn recipe_bytes(&self) -> f64 {
         let matrices: f64 = self.batch.iter().map(|&size| size.min(periods::MAX_BATCH) as f64).product();
         let rows: f64 = self.outer.iter().map(|&size| size.min(periods::MAX_DENSE) as f64).sum();
@@ -215,8 +216,16 @@ impl Product {
             // Tables hold 32-bit offsets.
             return f64::INFINITY;
         }
-        8.0 * self.lanes() as f64 * depth * (4.0 * matrices + 3.0 * rows)
+        // A batch may also be passed as arrays of pointers.
+        let pointers = 32.0 * self.batch.iter().map(|&size| size as f64).product::<f64>();
+        8.0 * self.lanes() as f64 * depth * (20.0 * matrices + 3.0 * rows) + pointers
     }
+}
+
+/// Real multiply-adds in a product with sizes `m`, `n` and `k`. An empty sum still writes its result.
+pub fn work(case: &Case, batch: &[usize]) -> f64 {
+    let sizes = [case.integer("m"), case.integer("n"), case.integer("k").max(1), case.dtype().lanes().pow(2)];
+    sizes.iter().chain(batch).map(|&size| size as f64).product()
 }
 
 /// Every index of an array of this shape, the last axis varying fastest.
