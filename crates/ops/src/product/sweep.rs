@@ -53,19 +53,29 @@ pub fn sizes(tier: Tier, dtype: DType, random: &mut Stream) -> Vec<Sizes> {
             grid.lines([2049, 4099, 8195], 6);
             grid.deep(&[16387, 65539][..if grid.thinning <= 2 { 2 } else { 1 }], 3);
             grid.boxes(120, &Vec::from_iter(16..=66));
-            grid.slabs(20, &up_to(257), 20);
-            grid.slabs(4, &[321, 385, 511, 513, 521], 9);
-            grid.scattered(500, 600, 2e5);
-            grid.boxes(16, &[65, 67, 73, 80, 97, 101, 129]);
+            grid.scattered(400, 600, 2e5);
+            // Paths that only large sizes take, alone and together.
+            for (count, thresholds) in [
+                (16, [128, 16, 16]),
+                (16, [256, 16, 16]),
+                (24, [512, 16, 16]),
+                (16, [64, 64, 0]),
+                (16, [128, 128, 0]),
+                (12, [256, 256, 0]),
+                (48, [64, 64, 64]),
+            ] {
+                grid.above(count, thresholds);
+            }
             if grid.thinning <= 4 {
-                grid.each_transpose(&[129, 135, 145, 193]);
-                grid.thinning = 1;
-                if matches!(dtype, DType::F32 | DType::F64) {
-                    grid.each_transpose(&[257, 259, 263]);
-                    grid.boxes(1, &[513, 515, 519]);
-                } else if dtype.is_complex() {
-                    grid.boxes(1, &[257, 259, 263]);
+                for (count, thresholds) in
+                    [(8, [512, 512, 0]), (12, [512, 64, 64]), (16, [128; 3]), (4, [256, 128, 128]), (8, [256; 3])]
+                {
+                    grid.above(count, thresholds);
                 }
+            }
+            if grid.thinning == 1 {
+                grid.above(1, [1024, 1024, 0]);
+                grid.above(2, [512; 3]);
             }
         }
         Tier::Standard => {
@@ -178,6 +188,22 @@ impl Grid<'_> {
             sizes.swap(1, 1 + round % 2);
             sizes.rotate_right(round % 3);
             self.add(sizes);
+        }
+    }
+
+    /// For each way to give `thresholds` to the axes, `count` shapes a little above them. Transposes
+    /// take turns, and every third shape is a multiple of 16 throughout, as fast paths want.
+    fn above(&mut self, count: usize, mut thresholds: [usize; 3]) {
+        for _ in 0..if thresholds == [thresholds[0]; 3] { 1 } else { 3 } {
+            let first = self.random.below(4);
+            for round in 0..count.div_ceil(self.thinning) {
+                let sizes = thresholds.map(|threshold| match round % 3 {
+                    1 => threshold + self.random.pick(&[16, 16, 32, 64][..if threshold < 64 { 2 } else { 4 }]),
+                    _ => threshold + self.random.between(1, 15),
+                });
+                self.sizes.push(Sizes::with_transposes(sizes, first + 3 * round));
+            }
+            thresholds.rotate_right(1);
         }
     }
 

@@ -1,5 +1,7 @@
-use kernelproof_numerics::Stream;
-use kernelproof_ops::{Aim, Case, Gemm, Op, Tier, all_ops};
+use std::collections::HashSet;
+
+use kernelproof_numerics::{DType, Stream};
+use kernelproof_ops::{Aim, Case, Gemm, GemmShape, Op, Tier, Transpose, all_ops};
 
 use crate::{case, contract};
 
@@ -30,6 +32,27 @@ fn sweeps_are_the_same_each_time_and_read_back_from_their_text() {
         assert!(!cases.is_empty() && cases == Gemm.sweep(Tier::Quick, dtype), "{dtype}");
         for swept in cases {
             assert_eq!(case(&swept.to_string()), swept);
+        }
+    }
+}
+
+#[test]
+fn quick_reaches_the_paths_that_only_large_sizes_take() {
+    for dtype in [DType::F32, DType::F64, DType::C64, DType::C128] {
+        let shapes: Vec<_> =
+            Gemm.sweep(Tier::Quick, dtype).iter().map(|case| GemmShape::of(case).unwrap().column_major().0).collect();
+        for mut thresholds in [[512, 16, 16], [512, 64, 64], [512, 512, 0], [128; 3], [256; 3]] {
+            for _ in 0..3 {
+                thresholds.rotate_right(1);
+                let above = shapes.iter().filter(|shape| {
+                    [shape.m, shape.n, shape.k].iter().zip(thresholds).all(|(size, least)| *size > least)
+                });
+                let paths: HashSet<_> =
+                    above.clone().map(|shape| shape.transposes.map(|flag| flag == Transpose::No)).collect();
+                assert_eq!(paths.len(), 4, "{dtype} {thresholds:?}");
+                let is_aligned = |shape: &GemmShape| [shape.m, shape.n, shape.k].iter().all(|size| size % 16 == 0);
+                assert!(above.clone().any(is_aligned) && !above.clone().all(is_aligned), "{dtype} {thresholds:?}");
+            }
         }
     }
 }

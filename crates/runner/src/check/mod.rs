@@ -14,8 +14,8 @@ pub use measure::Measured;
 pub use trial::sampled_lanes;
 use trial::{Attempt, Trial};
 
-/// Above this many multiply-adds, a case runs only its first two fills unless all are asked for.
-const LARGE_WORK: f64 = (1u64 << 33) as f64;
+/// Above this many multiply-adds, a failing call is repeated only a few times.
+const LARGE_WORK: f64 = 1e8;
 /// Below this many bytes, a case is not worth asking the system about.
 const SMALL_BYTES: f64 = (64 << 20) as f64;
 /// How often a failing call is repeated, and how many new draws then test for a structural fault.
@@ -103,7 +103,7 @@ impl Checker<'_> {
 
 fn perform(trial: &mut Trial, job: &Job) -> Result<(), Fault> {
     if matches!(job.task, Task::Check | Task::CheckAndCapture) {
-        check_variant(trial, job.all_fills || trial.case.work() <= LARGE_WORK)?;
+        check_variant(trial, job.thoroughness.fills(trial.case.work()))?;
     }
     if matches!(job.task, Task::Capture | Task::CheckAndCapture) {
         let capture = trial.capture()?;
@@ -115,9 +115,9 @@ fn perform(trial: &mut Trial, job: &Job) -> Result<(), Fault> {
     Ok(())
 }
 
-fn check_variant(trial: &mut Trial, all_fills: bool) -> Result<(), Fault> {
+fn check_variant(trial: &mut Trial, most_fills: Option<usize>) -> Result<(), Fault> {
     let mut fills = trial.fills.list();
-    fills.truncate(if all_fills { usize::MAX } else { 2 });
+    fills.truncate(most_fills.unwrap_or(usize::MAX));
     trial.verdict.fills =
         fills.iter().filter(|fill| fill.aim != Aim::Soiling).map(|fill| fill.name).collect::<Vec<_>>().join(" ");
     let mut attempts: Vec<Attempt> =
@@ -126,7 +126,7 @@ fn check_variant(trial: &mut Trial, all_fills: bool) -> Result<(), Fault> {
     // One call is made again, after the fill that soils the kernel's scratch space. Only data that
     // is rounded can show bits changing.
     let repeated = attempts.iter().position(|attempt| attempt.digest).unwrap_or(0);
-    if all_fills {
+    if most_fills.is_none() {
         attempts.push(attempts[repeated].again());
         // Some cases leave that NaN for the next one, whose shape differs.
         let soiling = attempts.iter().find(|attempt| attempt.fill.aim == Aim::Soiling && trial.salt.is_multiple_of(4));

@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use kernelproof_backends::Fault;
-use kernelproof_ops::Case;
+use kernelproof_ops::{Case, Tier};
 use kernelproof_suite::{Plan, Planned};
 
 pub use crate::worker::Launch;
@@ -21,9 +21,9 @@ pub use target::{Repeat, Target, quoted};
 
 use crate::check::Measured;
 use crate::event::{CaseResult, Event, FORMAT_VERSION, Summary};
-use crate::worker::{Deadline, Job, Profile, Task, Verdict};
+use crate::worker::{Deadline, Job, Profile, Task, Thoroughness, Verdict};
 use crew::Crew;
-use lane::{Lane, Shared};
+use lane::{Lane, Pace, Shared};
 
 /// How long the quick sweep may take on a user's own kernel, which may compile for each shape.
 const QUICK_BUDGET: Duration = Duration::from_secs(30);
@@ -99,7 +99,7 @@ pub fn run(
     sink: &mut (dyn FnMut(&Event) + Send),
 ) -> Summary {
     let (start, selected) = (Instant::now(), plan.count());
-    let mut summary = Summary::default();
+    let (mut summary, is_quick) = (Summary::default(), plan.sweep_tier() == Some(Tier::Quick));
     let version = env!("CARGO_PKG_VERSION");
     sink(&Event::Run {
         format_version: FORMAT_VERSION,
@@ -126,10 +126,10 @@ pub fn run(
         let Profile { description, workers, offers } = first.profile.clone();
         let (mut cases, mut count, mut budget): (Cases, _, _) =
             (plan.cases(Some(&target.name)), selected, settings.budget);
-        if let Some(tier) = plan.sweep_tier().filter(|_| !offers.is_empty()) {
+        if plan.sweep_tier().is_some() && !offers.is_empty() {
             let tailored = tailor::tailor(cases, &offers);
             (count, cases) = (tailored.len() as u64, Box::new(tailored.into_iter()));
-            budget = budget.or((tier == kernelproof_ops::Tier::Quick).then_some(QUICK_BUDGET));
+            budget = budget.or(is_quick.then_some(QUICK_BUDGET));
         }
         sink(&Event::Backend { backend: target.name.clone(), available: true, detail: description, cases: count });
         let mut emit = |mut result: CaseResult| {
@@ -139,7 +139,15 @@ pub fn run(
         };
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);
         let lanes = settings.jobs.or(workers).unwrap_or_else(cores).min(count.try_into().unwrap_or(usize::MAX));
-        let shared = Shared::new(target, settings, stop, cases, &mut emit, (lanes, budget, first.start_time));
+        let thoroughness = if is_quick { Thoroughness::Quick } else { Thoroughness::Usual };
+        let shared = Shared::new(
+            target,
+            settings,
+            stop,
+            cases,
+            &mut emit,
+            Pace { lanes, budget, start_time: first.start_time, thoroughness },
+        );
         // A worker dies with the thread that started it, so the first stays on this one.
         std::thread::scope(|scope| {
             for number in 1..lanes {
