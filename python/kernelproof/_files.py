@@ -41,7 +41,7 @@ def run_file(path: str) -> ModuleType:
 
 def name_of(function: Function, *scopes: dict[str, object]) -> str:
     """The name under which `scopes` know a function, or else its own, fit to be a backend's option."""
-    own = getattr(function, "__name__", "kernel")
+    own = getattr(function, "__name__", "kernel").replace("<lambda>", "kernel")
     names = [name for scope in scopes for name, value in list(scope.items()) if value is function]
     names = [name for name in names if name.isidentifier() and name != "_"]
     return re.sub(r"\W", "", own if own in names or not names else names[0])

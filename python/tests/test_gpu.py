@@ -87,7 +87,7 @@ def test_torch_compile_is_not_blamed_for_copying_gaps_that_are_unmapped():
 
     case = "matmul:f32:m=1,n=1,k=2"
     report = kp.check(on_torch()(torch.compile(lambda a, b: a @ b)), cases=[case, case + ",view_b=distant"])
-    assert report.counts["pass"] >= 1
+    assert report.counts == {"pass": 1, "unsupported": 1}
 
 
 def test_cupy_passes_and_its_illegal_address_is_a_memory_fault():

@@ -170,7 +170,7 @@ impl Backend for Kernels {
         let unwritten: Vec<(usize, PyBackedBytes)> = called.or_else(|mut fault: Fault| {
             // A framework's exception may only pass on an error of the device, which says more.
             drain()?;
-            // `torch.compile` realigns an operand by copying its whole span, which the driver then refuses.
+            // A framework may copy an operand's whole span, as is its right, and the driver then refuses.
             if kernel.on_gpu && !call.operands.iter().all(is_dense) && fault.detail.contains("invalid argument") {
                 return Err(Fault::unsupported("CUDA refused an operand with huge gaps, which we leave unmapped"));
             }
