@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 
 import cloudpickle
 
-from ._declaration import Function, declarations_of, declare
+from ._declaration import Declaration, Function, declarations_of, declare
 from ._files import run_file
 
 # cloudpickle has one list, for the whole process, of the modules that go by value.
@@ -144,7 +144,6 @@ def unpack(packed: bytes) -> Function:
     parcel: Parcel = pickle.loads(packed)
     sys.path[:] = parcel.path
     linecache.cache.update(parcel.sources)
-    kernel: Function
-    kernel, declarations = pickle.loads(parcel.kernel)
-    declare(kernel, declarations)
-    return kernel
+    sent: tuple[Function, tuple[Declaration, ...]] = pickle.loads(parcel.kernel)
+    declare(*sent)
+    return sent[0]
