@@ -17,6 +17,9 @@ pub trait Backend {
     /// Gets ready for `case` and lists the ways to run it, or gives [`Fault::unsupported`].
     fn prepare(&mut self, case: &Case) -> Result<Vec<Variant>, Fault>;
 
+    /// Says which variant the next calls are of, for a backend whose memory depends on that.
+    fn select(&mut self, _variant: usize) {}
+
     /// Runs the prepared case once. On a device it may return before the work is done.
     fn call(&mut self, call: &mut Call) -> Result<(), Fault>;
 

@@ -14,6 +14,7 @@ static FAMILIES: &[Family] = &[
     crate::blas::FAMILY,
     crate::cuda::FAMILY,
     crate::model::FAMILY,
+    crate::plugin::FAMILY,
     crate::python::FAMILY,
 ];
 

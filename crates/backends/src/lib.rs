@@ -10,6 +10,7 @@ pub mod memory;
 mod model;
 mod offer;
 pub mod platform;
+mod plugin;
 mod python;
 mod reference;
 mod rig;

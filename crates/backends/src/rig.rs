@@ -40,6 +40,7 @@ impl Rig {
         Conditions { variant, entry, placement }: Conditions,
         timed: impl FnOnce(&mut dyn FnMut() -> Result<(), Fault>) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
+        self.backend.select(variant);
         let addresses = self.memory().stage(scene, placement)?;
         let on_host = self.backend.memory().is_none();
         let mut call = Call { case, operands: scene.operands, variant, entry, addresses: &addresses, on_host };

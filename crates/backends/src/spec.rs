@@ -9,6 +9,9 @@ use kernelproof_ops::{ContractPatch, unknown};
 use crate::backend::Backend;
 use crate::catalog::{Family, families};
 
+/// Starts a worker with one more variable, and gives its backend's description or why it has none.
+pub type Ask<'a> = &'a dyn Fn((String, String)) -> Result<String, String>;
+
 #[derive(Clone, Debug)]
 pub struct Spec {
     text: String,
@@ -37,6 +40,11 @@ impl Spec {
     /// The program and arguments of its workers, if they are not the command's own.
     pub fn own_worker(&self) -> Option<(OsString, Vec<OsString>)> {
         (self.family.name == crate::python::FAMILY.name).then(|| crate::python::worker(self))
+    }
+
+    /// A variable that tells its workers what only other workers could find out.
+    pub fn briefing(&self, ask: Ask) -> Option<(String, String)> {
+        (self.family.name == crate::plugin::FAMILY.name).then(|| crate::plugin::briefing(self, ask))
     }
 
     fn set(&mut self, key: &str, value: &str) -> Result<(), String> {

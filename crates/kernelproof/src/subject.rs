@@ -73,6 +73,10 @@ impl<B: Backend> Backend for Catching<B> {
         self.0.prepare(case)
     }
 
+    fn select(&mut self, variant: usize) {
+        self.0.select(variant);
+    }
+
     fn call(&mut self, call: &mut Call) -> Result<(), Fault> {
         catch_unwind(AssertUnwindSafe(|| self.0.call(call))).unwrap_or_else(|panic| {
             let message =

@@ -76,6 +76,8 @@ pub struct Findings {
     pub digest: u64,
     /// On a device that keeps time: from the end of filling to the start of inspecting.
     pub device_seconds: f64,
+    /// The time of the call as its backend measured it, which stands in for our own.
+    pub reported_seconds: Option<f64>,
 }
 
 impl Findings {

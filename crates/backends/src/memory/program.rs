@@ -240,6 +240,7 @@ impl Reader {
             samples: formats.zip(samples).map(|(format, &bits)| format.decode(bits)).collect(),
             digest: report.digest,
             device_seconds: (!report.not_inspected_at).saturating_sub(report.filled_at) as f64 * 1e-9,
+            reported_seconds: None,
         }
     }
 }

@@ -56,6 +56,7 @@ impl Checker<'_> {
         self.progress.enter(Phase::Harness);
         let mut result = Err(Fault::unsupported("the backend offers no way to run it"));
         for (index, variant) in variants?.iter().enumerate() {
+            self.rig.backend().select(index);
             let is_small = self.check_room(&case, &operands, variant)?;
             verdict.variants.extend((!variant.name.is_empty()).then(|| variant.name.clone()));
             let contract = job.contract.apply(variant.contract);

@@ -147,7 +147,8 @@ impl<'a> Trial<'a> {
                 findings.map_err(|fault| if let [only] = group { self.in_setting(fault, only) } else { fault })?;
             for ((attempt, findings), seconds) in group.iter().zip(findings).zip(std::mem::take(&mut self.host_seconds))
             {
-                self.verdict.kernel_seconds += seconds.max(findings.device_seconds);
+                self.verdict.kernel_seconds +=
+                    findings.reported_seconds.unwrap_or(seconds.max(findings.device_seconds));
                 self.verdict.calls +=
                     u64::from(submitted.is_ok() && !attempt.is_repeat && attempt.fill.aim != Aim::Soiling);
                 if let Some(violation) = findings.violation {

@@ -69,6 +69,12 @@ impl Target {
         let unset = spec.family.environment.iter().filter(|(name, _)| std::env::var_os(name).is_none());
         launch.environment.extend(unset.map(|&(name, value)| (name.into(), value.into())));
         launch.environment.extend(spec.environment.iter().cloned());
+        let briefing = spec.briefing(&|variable| {
+            let mut launch = launch.clone();
+            launch.environment.push(variable);
+            Ok(Worker::start(&launch, &spec.to_string(), 0, 0, &AtomicBool::new(false))?.profile.description.clone())
+        });
+        launch.environment.extend(briefing);
         Self { name: spec.to_string(), launch, contract: spec.contract, repeat: |repeat| repeat.command() }
     }
 

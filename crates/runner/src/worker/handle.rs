@@ -29,6 +29,16 @@ pub struct Launch {
     pub environment: Vec<(String, String)>,
 }
 
+impl Launch {
+    /// How long its backend may take to load.
+    fn load_deadline(&self) -> Duration {
+        const SECONDS: &str = "KERNELPROOF_LOAD_TIMEOUT";
+        let own = self.environment.iter().rfind(|(name, _)| name == SECONDS).map(|(_, value)| value.clone());
+        let seconds = own.or_else(|| std::env::var(SECONDS).ok()).and_then(|seconds| seconds.parse().ok());
+        seconds.map_or(LONG_DEADLINE, Duration::from_secs)
+    }
+}
+
 /// How long one call may take.
 #[derive(Clone, Copy, Debug)]
 pub struct Deadline {
@@ -86,7 +96,7 @@ impl Worker {
                 slate: slate_path.to_path_buf(),
                 output: output_path.to_path_buf(),
             };
-            let ending = worker.ask(&setup, &|_, _| LONG_DEADLINE, stop);
+            let ending = worker.ask(&setup, &|_, _| launch.load_deadline(), stop);
             io::Result::Ok((worker, ending))
         };
         let (mut worker, ending) =
