@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use kernelproof_numerics::DType;
-use kernelproof_ops::ContractPatch;
+use kernelproof_ops::{ContractPatch, Outcome};
 use kernelproof_runner::{Launch, Settings};
 use kernelproof_suite::{Plan, Selectors};
 
@@ -106,7 +106,9 @@ impl Check {
     #[track_caller]
     pub fn assert(&self, subject: impl Into<Subject>) {
         let findings = self.run(subject);
-        assert!(findings.passed, "\n{}", findings.report);
+        // The cases being repeated may be those of a later check in this test.
+        let is_for_another = env::var_os(ONLY_CASES).is_some() && findings.counts.keys().eq([&Outcome::Unsupported]);
+        assert!(findings.passed || is_for_another, "\n{}", findings.report);
         print!("{}", findings.report);
     }
 

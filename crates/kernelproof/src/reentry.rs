@@ -33,8 +33,11 @@ pub fn launch(arguments: Vec<OsString>, variable: &str, value: &str) -> Launch {
 /// A command that reruns the test on the failing cases. The test's name is the last argument.
 pub fn repeat(repeat: &Repeat) -> String {
     let seed = Some(repeat.settings.seed).filter(|&seed| seed != 0).map(|seed| format!("{SEED}={seed} "));
+    let profile = if cfg!(debug_assertions) { "" } else { " --release" };
     let command = match &repeat.target.launch.arguments[..] {
-        [.., exact, name] if exact == "--exact" => format!("cargo test -- --exact {}", quoted(&name.to_string_lossy())),
+        [.., exact, name] if exact == "--exact" => {
+            format!("cargo test{profile} -- --exact {}", quoted(&name.to_string_lossy()))
+        }
         _ => quoted(&repeat.target.launch.program.to_string_lossy()),
     };
     format!("{ONLY_CASES}={} {}{command}", quoted(&repeat.cases.join(" ")), seed.unwrap_or_default())

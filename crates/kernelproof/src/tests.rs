@@ -112,8 +112,11 @@ impl Combination {
         let (plan, target) = (self.check.plan().ok()?, self.subject.target(self.launch(), reentry::repeat));
         let mut inquiry = match Inquiry::open(&target) {
             Ok(inquiry) => inquiry,
-            // A backend that dies while loading is a failure, which running it will report.
-            Err(reason) => return Some(reason).filter(|reason| !reason.starts_with("while loading")),
+            // A backend that dies or hangs while loading is a failure, which running it will report.
+            Err(reason) if ["while loading", "it did not load"].iter().any(|start| reason.starts_with(start)) => {
+                return None;
+            }
+            Err(reason) => return Some(reason),
         };
         let offers = inquiry.profile.offers.clone();
         let mut refusal = None;
