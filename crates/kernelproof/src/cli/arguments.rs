@@ -46,6 +46,8 @@ pub enum Command {
     },
     /// Measure the contract that a backend really keeps, and print it for a suite
     Numerics(Numerics),
+    /// Write a starter project with one kernel that passes
+    New(super::new::New),
     /// Print the JSON Schema of suite files
     Schema,
     #[command(hide = true)]

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod catalog;
+mod new;
 mod numerics;
 mod run;
 
@@ -41,6 +42,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>, launch: &Launch) -> u
         Command::Backends { backends } => catalog::backends(&backends, launch),
         Command::Ops { names } => catalog::ops(&names),
         Command::Numerics(arguments) => numerics::numerics(&arguments, launch),
+        Command::New(arguments) => new::new(&arguments),
         Command::Schema => {
             writeln!(io::stdout(), "{:#}", kernelproof_suite::schema()).map(|()| status::OK).map_err(Into::into)
         }
