@@ -34,8 +34,8 @@ def build_plugin(folder: str) -> Path:
 def build_closure() -> str:
     command = ["cargo", "build", "--release", "--bench", "closure", "--message-format=json-render-diagnostics"]
     lines = subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE, text=True).stdout.splitlines()
-    messages = map(json.loads, lines)
-    return next(message["executable"] for message in messages if message.get("target", {}).get("name") == "closure")
+    built = (message for message in map(json.loads, lines) if message.get("target", {}).get("name") == "closure")
+    return str(next(built)["executable"])
 
 
 def checked_calls(command: list[str]) -> int:
@@ -43,7 +43,7 @@ def checked_calls(command: list[str]) -> int:
     as_json = ["--json", "-"] if command[0] == str(KERNELPROOF) else []
     output = subprocess.run(command + as_json, check=True, capture_output=True, text=True).stdout
     last = json.loads(output.splitlines()[-1])
-    return last["calls"] if as_json else last
+    return int(last["calls"] if as_json else last)
 
 
 def compare(commands: dict[str, list[str]]) -> None:

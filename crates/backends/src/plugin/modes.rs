@@ -85,13 +85,13 @@ impl Modes {
         let hooks = Hooks::start(entries, spec.worker, device).map_err(|fault| fault.detail)?;
 
         let has_several = offered.kinds.count_ones() > 1;
-        let mode = |kind, stream, memory| {
+        let mode = |kind, stream, memory: Box<dyn Memory>| {
             let name = if has_several { format!("memory={}", names(kind)[0]) } else { String::new() };
             Mode { kind, stream, memory, name }
         };
         let (mut all, mut workers) = (Vec::new(), None);
         if wanted & KP_MEMORY_HOST != 0 {
-            all.push(mode(KP_MEMORY_HOST, hooks.stream, Box::new(HostMemory::default())));
+            all.push(mode(KP_MEMORY_HOST, hooks.stream, Box::<HostMemory>::default()));
         }
         if let Some((memory, count)) = gpu {
             (note, workers) = (format!(", on {}", memory.device.description), Some(count));
