@@ -195,7 +195,9 @@ impl<'a> Canvas<'a> {
             samples.clear();
         }
         let zero_score = || samples.iter().map(|sample| sample.value.powi(2) / sample.variance).sum::<f64>();
+        let is_all_zero = !product.multiplies() && !product.accumulates();
         let conclusive = table.high[0].is_empty()
+            || is_all_zero
             || table.excludes_zero
             || zero_score() > Recipe::MAX_RMS.powi(2) * samples.len() as f64;
         let low =

@@ -56,3 +56,8 @@ fn quick_reaches_the_paths_that_only_large_sizes_take() {
         }
     }
 }
+
+#[test]
+fn an_empty_sum_is_conclusive_under_any_contract() {
+    assert!(is_conclusive(&case("matmul:f32:m=1,n=1,k=0"), "output_bits=11"));
+}
