@@ -9,6 +9,9 @@ use kernelproof_ops::{ContractPatch, unknown};
 use crate::backend::Backend;
 use crate::catalog::{Family, families};
 
+/// Starts a worker with one more variable, and gives its backend's description or why it has none.
+pub type Ask<'a> = &'a dyn Fn((String, String)) -> Result<String, String>;
+
 #[derive(Clone, Debug)]
 pub struct Spec {
     text: String,
@@ -42,6 +45,11 @@ impl Spec {
     /// The interpreter that the user chose for its workers, if they run in Python.
     pub fn chosen_interpreter(&self) -> Option<OsString> {
         self.own_worker().and(crate::python::chosen_interpreter(self))
+    }
+
+    /// A variable that tells its workers what only other workers could find out.
+    pub fn briefing(&self, ask: Ask) -> Option<(String, String)> {
+        (self.family.name == crate::plugin::FAMILY.name).then(|| crate::plugin::briefing(self, ask))
     }
 
     fn set(&mut self, key: &str, value: &str) -> Result<(), String> {
