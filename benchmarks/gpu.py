@@ -12,6 +12,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
+from itertools import pairwise
 from pathlib import Path
 
 import torch
@@ -71,11 +72,15 @@ def large() -> None:
     warm_up = "gemm:bf16:m=4096,n=4096,k=4096"
     case = f"gemm:bf16:m={LARGE},n={LARGE},k={LARGE}"
     times = [at for at, _ in kernelproof_times([warm_up] + [case] * ROUNDS)]
-    ours = statistics.median(later - earlier for earlier, later in zip(times, times[1:], strict=False))
-    our_bytes = peak_bytes(lambda: kernelproof_times([case] * ROUNDS)) - peak_bytes(lambda: kernelproof_times(["gemm:bf16"]))
+    ours = statistics.median(later - earlier for earlier, later in pairwise(times))
+    our_bytes = peak_bytes(lambda: kernelproof_times([case] * ROUNDS)) - peak_bytes(
+        lambda: kernelproof_times(["gemm:bf16"])
+    )
 
     torch_check(4096, 4096, 4096, torch.bfloat16)
-    theirs = statistics.median(seconds_of(lambda: torch_check(LARGE, LARGE, LARGE, torch.bfloat16)) for _ in range(ROUNDS))
+    theirs = statistics.median(
+        seconds_of(lambda: torch_check(LARGE, LARGE, LARGE, torch.bfloat16)) for _ in range(ROUNDS)
+    )
     their_bytes = torch.cuda.max_memory_allocated()
     print(f"bf16 {LARGE}^3  PyTorch {theirs * 1e3:.0f} ms, {their_bytes / GIB:.2f} GiB")
     print(f"bf16 {LARGE}^3  kernelproof {ours * 1e3:.1f} ms, {our_bytes / GIB:.2f} GiB")
@@ -95,7 +100,9 @@ def small() -> None:
     loop(shapes[:SMALL_CASES])
     theirs = SMALL_CASES / seconds_of(lambda: loop(shapes[SMALL_CASES:]))
     print(f"small f32  PyTorch {theirs:,.0f} checked calls/s, one for each case")
-    print(f"small f32  kernelproof {ours:,.0f} checked calls/s ({ours / theirs:.1f}x), {SMALL_CASES / seconds:,.0f} cases/s")
+    print(
+        f"small f32  kernelproof {ours:,.0f} checked calls/s ({ours / theirs:.1f}x), {SMALL_CASES / seconds:,.0f} cases/s"
+    )
 
 
 if __name__ == "__main__":

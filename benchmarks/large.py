@@ -27,7 +27,9 @@ def main() -> None:
     library = next(Path(numpy.__file__).parent.parent.glob("numpy.libs/libscipy_openblas*"))
     case = f"gemm:f32:m={SIZE},n={SIZE},k={SIZE}"
     theirs = statistics.median(cost_of([sys.executable, "-c", NUMPY_CHECK]).cpu_seconds for _ in range(ROUNDS))
-    runs = sorted((kernelproof_run(case, "-b", f"blas:{library}") for _ in range(ROUNDS)), key=lambda run: run.cost.cpu_seconds)
+    runs = sorted(
+        (kernelproof_run(case, "-b", f"blas:{library}") for _ in range(ROUNDS)), key=lambda run: run.cost.cpu_seconds
+    )
     ours = runs[ROUNDS // 2]
     kernel, harness = ours.kernel_seconds / ours.calls, (ours.cost.cpu_seconds - ours.kernel_seconds) / ours.calls
     print(f"f32 {SIZE}^3, CPU seconds; the kernel takes {kernel:.2f} a call")

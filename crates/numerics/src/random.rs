@@ -24,6 +24,7 @@ impl Stream {
         self.bits() >> 63 == 1
     }
 
+    #[inline]
     pub fn one_in(&mut self, chances: usize) -> bool {
         self.below(chances) == 0
     }
@@ -35,6 +36,7 @@ impl Stream {
     }
 
     /// Uniform in `low..=high`.
+    #[inline]
     pub fn between(&mut self, low: usize, high: usize) -> usize {
         low + self.below(high - low + 1)
     }

@@ -35,6 +35,7 @@ impl Operand {
         self.role != Role::Input
     }
 
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.shape.contains(&0)
     }
@@ -45,6 +46,7 @@ impl Operand {
     }
 
     /// Bytes from the start of the first element to the end of the last.
+    #[inline]
     pub fn span_bytes(&self) -> usize {
         if self.is_empty() {
             return 0;

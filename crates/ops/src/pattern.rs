@@ -49,6 +49,7 @@ impl Pool {
         pool
     }
 
+    #[inline]
     pub fn bytes(&self) -> &[u8] {
         &cast_slice(&self.words)[..self.len * self.dtype.bytes()]
     }

@@ -12,6 +12,16 @@ pub struct Lines {
     pub has_gaps: bool,
 }
 
+/// Offsets are in elements from the operand's first.
+#[derive(Clone, Copy)]
+pub struct Line {
+    pub offset: usize,
+    /// Its place in the pattern's pool.
+    pub base: usize,
+    /// The offset of an earlier line with the same contents.
+    pub twin: Option<usize>,
+}
+
 impl Lines {
     pub fn new(operand: &Operand) -> Self {
         let mut axes = operand.axes_in_memory_order();
@@ -47,9 +57,9 @@ impl Lines {
         }
     }
 
-    /// Visits each line in order of address, with its offset and its place in the pattern's pool.
+    /// Visits each line in order of address.
     #[inline(always)]
-    pub fn for_each(&self, pattern: &Pattern, mut visit: impl FnMut(usize, usize)) {
+    pub fn for_each(&self, pattern: &Pattern, mut visit: impl FnMut(Line)) {
         if self.len == 0 {
             return;
         }
@@ -69,7 +79,8 @@ impl Lines {
             let period = if let Axis::Cycle { period, .. } = *along { period } else { size };
             let mut phase = 0;
             for position in 0..size {
-                visit(offset + position * stride, base + along.offset(phase));
+                let twin = position.checked_sub(period).map(|earlier| offset + earlier * stride);
+                visit(Line { offset: offset + position * stride, base: base + along.offset(phase), twin });
                 phase = if phase + 1 == period { 0 } else { phase + 1 };
             }
         }

@@ -7,7 +7,7 @@ use kernelproof_numerics::{Lane, vectorised, with_lane};
 use kernelproof_ops::{Axis, Expected, Operand, Pattern};
 
 use super::layout::{MARGIN, poisoned_ends};
-use super::lines::Lines;
+use super::lines::{Line, Lines};
 use super::order::Order;
 use super::{Findings, Mismatch};
 
@@ -114,7 +114,7 @@ impl<'a, E: Pod + PartialEq> Placed<'a, E> {
             lines.for_each(
                 pattern,
                 #[inline(always)]
-                |offset, _| {
+                |Line { offset, .. }| {
                     let line = start + offset;
                     let (head, tail) = poisoned_ends(line - end, size_of::<E>());
                     visit(end..end + head);
@@ -164,10 +164,14 @@ impl<'a, E: Pod + PartialEq> Placed<'a, E> {
                 }
                 let listed = lines.listed(axis);
                 let axis = listed.as_ref().unwrap_or(axis);
+                let is_scattered = matches!(axis, Axis::Table(_));
                 lines.for_each(
                     pattern,
                     #[inline(always)]
-                    |offset, base| gather(&pool[base..], axis, 0, &mut arena[start + offset..][..lines.len]),
+                    |Line { offset, base, twin }| match twin.filter(|_| is_scattered) {
+                        Some(twin) => arena.copy_within(start + twin..start + twin + lines.len, start + offset),
+                        None => gather(&pool[base..], axis, 0, &mut arena[start + offset..][..lines.len]),
+                    },
                 );
             },
         );
@@ -200,7 +204,14 @@ impl<'a, E: Pod + PartialEq> Placed<'a, E> {
                 lines.for_each(
                     pattern,
                     #[inline(always)]
-                    |offset, base| {
+                    |Line { offset, base, twin }| {
+                        let line = |offset: usize| &arena[start + offset..][..lines.len];
+                        // A twin was compared already, and is quicker to compare with than a table.
+                        if matches!(axis, Axis::Table(_))
+                            && twin.is_some_and(|twin| same_bytes(line(twin), line(offset)))
+                        {
+                            return;
+                        }
                         let mut first = 0;
                         while first < lines.len {
                             let wanted = run_of(&pool[base..], axis, first, lines.len - first, &mut scratch);
@@ -235,7 +246,15 @@ impl<'a, E: Pod + PartialEq> Placed<'a, E> {
                 lines.for_each(
                     &expected.low,
                     #[inline(always)]
-                    |offset, base| {
+                    |Line { offset, base, twin }| {
+                        let line = |offset: usize| &arena[start + offset..][..lines.len];
+                        // With the bits of a twin that was right, a line is right too.
+                        if findings.wrong == 0
+                            && lines.len <= CHUNK
+                            && twin.is_some_and(|twin| same_bytes(line(twin), line(offset)))
+                        {
+                            return;
+                        }
                         let mut first = 0;
                         while first < lines.len {
                             let low = run_of(&lows[base..], axis, first, lines.len - first, &mut low_scratch);
@@ -300,7 +319,7 @@ impl<'a, E: Pod + PartialEq> Placed<'a, E> {
 
     pub fn digest<L: Lane>(&self, pattern: &Pattern) -> u64 {
         let mut digest = 0u64;
-        self.lines.for_each(pattern, |offset, _| {
+        self.lines.for_each(pattern, |Line { offset, .. }| {
             let lanes = cast_slice::<E, L>(&self.arena[self.start + offset..][..self.lines.len]);
             for (lane, bits) in (offset * self.operand.dtype.lanes()..).zip(lanes) {
                 digest = digest.wrapping_add(mix(lane, bits.bits()));

@@ -59,7 +59,7 @@ impl Thoroughness {
     /// The most fills for a case of this many multiply-adds, if not all.
     pub fn fills(self, work: f64) -> Option<usize> {
         match self {
-            Self::Quick if work > (1 << 18) as f64 => Some(4),
+            Self::Quick if work > (1 << 16) as f64 => Some(4),
             Self::Usual if work > (1u64 << 33) as f64 => Some(2),
             _ => None,
         }
