@@ -122,7 +122,10 @@ impl Group {
         } else if example.reproduced == Some(false) {
             line("", "it did not fail like this in a fresh worker, alone or after its predecessor");
         }
-        if let Some(traits) = self.members.contrast(checked) {
+        // The smallest case belongs to the group too, though the run may not have had it.
+        let mut members = self.members.clone();
+        example.shrunk.iter().filter_map(|shrunk| shrunk.case.parse().ok()).for_each(|case| members.add(&case));
+        if let Some(traits) = members.contrast(checked) {
             line("all have", &traits);
         }
         if !output.is_empty() {

@@ -20,18 +20,33 @@ fn is_stdout(path: &Path) -> bool {
     path == Path::new("-")
 }
 
-/// Opens a report's file, unless the run reads it or another report writes it.
-fn create(path: &Path, in_use: &mut Vec<PathBuf>) -> Result<Output, Error> {
+/// Opens a report's file and leaves it as it is, unless it is an input or another report's.
+fn open(path: &Path, in_use: &mut Vec<PathBuf>) -> Result<Option<File>, Error> {
     let identity = || path.canonicalize().unwrap_or_else(|_| path.into());
     if in_use.contains(&identity()) && (is_stdout(path) || path.is_file()) {
         return Err(format!("will not write a report to {}, which this run also uses", path.display()).into());
     }
-    let output: Output = match is_stdout(path) {
-        true => Box::new(io::stdout()),
-        false => Box::new(File::create(path).map_err(|error| format!("cannot write {}: {error}", path.display()))?),
-    };
+    // `run --json suite.yaml` most likely lacks the report's name.
+    let is_suite =
+        path.extension().is_some_and(|end| end.eq_ignore_ascii_case("yaml") || end.eq_ignore_ascii_case("yml"));
+    if is_suite && path.is_file() {
+        return Err(format!(
+            "will not write a report over the suite {}; give the report a name of its own",
+            path.display()
+        )
+        .into());
+    }
+    let file = (!is_stdout(path)).then(|| File::options().append(true).create(true).open(path)).transpose();
     in_use.push(identity());
-    Ok(output)
+    Ok(file.map_err(|error| format!("cannot write {}: {error}", path.display()))?)
+}
+
+fn emptied(file: Option<File>) -> io::Result<Output> {
+    let Some(file) = file else { return Ok(Box::new(io::stdout())) };
+    if file.metadata()?.is_file() {
+        file.set_len(0)?;
+    }
+    Ok(Box::new(file))
 }
 
 /// Each report, with the name of its file if it has one.
@@ -41,11 +56,15 @@ fn open_reports(arguments: &Run) -> Result<Reports<'_>, Error> {
     let inputs = arguments.selection.sources.iter().chain(arguments.backends.iter().map(|spec| &spec.target));
     let mut in_use: Vec<PathBuf> = inputs.filter_map(|input| Path::new(input).canonicalize().ok()).collect();
     let mut reports: Reports = Vec::new();
-    if let Some(path) = &arguments.json {
-        reports.push((Some(path), Box::new(Json::new(create(path, &mut in_use)?))));
+    // An earlier report is emptied only once every file has opened.
+    let [json, junit] =
+        [&arguments.json, &arguments.junit].map(|path| path.as_ref().map(|path| open(path, &mut in_use)).transpose());
+    let (json, junit) = (json?, junit?);
+    if let Some(file) = json {
+        reports.push((arguments.json.as_ref(), Box::new(Json::new(emptied(file)?))));
     }
-    if let Some(path) = &arguments.junit {
-        reports.push((Some(path), Box::new(Junit::new(create(path, &mut in_use)?))));
+    if let Some(file) = junit {
+        reports.push((arguments.junit.as_ref(), Box::new(Junit::new(emptied(file)?))));
     }
     let out: Output =
         if in_use.iter().any(|path| is_stdout(path)) { Box::new(io::stderr()) } else { Box::new(io::stdout()) };

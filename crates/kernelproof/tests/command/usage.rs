@@ -87,3 +87,13 @@ fn a_stride_beyond_the_address_space_is_no_failure() {
     let report = run("reference", &["gemm:f32:m=2,n=2,k=2,ldc=1152921504606846976", CASE, "-j", "1"]).exits(0);
     assert_eq!(report.outcomes(), ["skipped", "pass"]);
 }
+
+#[test]
+fn a_mistaken_report_name_loses_no_file() {
+    let (earlier, text) = (crate::support::scratch("earlier.jsonl"), "tests: [gemm:f32]");
+    let suite = crate::support::suite(text);
+    std::fs::write(&earlier, "kept").unwrap();
+    kernelproof(&["run", "--json", &suite]).exits(2).says("will not write a report over the suite");
+    kernelproof(&["run", &suite, "--json", &earlier, "--junit", "/no/such/folder/report.xml"]).exits(2);
+    assert_eq!([&suite, &earlier].map(|path| std::fs::read_to_string(path).unwrap()), [text, "kept"]);
+}

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use kernelproof_ops::{Case, Value};
+use kernelproof_ops::{Case, Kind, Value};
 
 /// `fails` says whether a case fails alike, or gives `None` to end the search.
 pub fn shrink(case: &Case, fails: impl FnMut(&Case) -> Option<bool>) -> Case {
@@ -75,6 +75,13 @@ impl<F: FnMut(&Case) -> Option<bool>> Search<F> {
         // Later parameters depend on earlier ones, so they go first.
         for &index in optional.iter().rev() {
             self.attempt(|given| given[index] = None);
+            if let (Kind::Choice(choices), &Value::Choice(chosen)) =
+                (self.best.op().params()[index].kind, &self.best.values()[index])
+            {
+                let is_default = self.best.is_default(index);
+                let mut earlier = choices.iter().take_while(|&&choice| !is_default && choice != chosen);
+                earlier.any(|&choice| self.attempt(|given| given[index] = Some(choice.into())));
+            }
             if let (&Value::Scalar(scalar), false) = (&self.best.values()[index], self.best.is_default(index)) {
                 let simpler = [1.0, 0.0, 2.0, -1.0].into_iter().take_while(|&simple| scalar != simple.into());
                 simpler.into_iter().any(|simple| self.attempt(|given| given[index] = Some(simple.into())));
@@ -159,6 +166,12 @@ mod tests {
     fn lowers_a_leading_dimension_that_must_stay_padded() {
         let fails = |case: &Case| case.integer("ldc") > case.integer("m") && case.integer("n") > 1;
         assert_eq!(shrunk("gemm:f32:m=20,n=20,k=20,ldc=32", fails), "gemm:f32:m=1,n=2,k=1,ldc=2");
+    }
+
+    #[test]
+    fn prefers_earlier_choices() {
+        let fails = |case: &Case| case.choice("transa") != "n";
+        assert_eq!(shrunk("gemm:f32:m=5,n=5,k=5,transa=c", fails), "gemm:f32:m=1,n=1,k=1,transa=t");
     }
 
     #[test]
