@@ -184,3 +184,12 @@ def test_low_precision_fails_unless_it_is_declared(failure):
     found = failure(matmul_kernel(truncated), case)
     assert found.outcome == "imprecise" and "tf32" in found.detail
     assert kp.check(kp.kernel("matmul", contract={"input_bits": 11})(truncated), cases=case).counts == {"pass": 1}
+
+
+def test_a_missing_product_is_named():
+    @kp.kernel("matmul")
+    def whole_tiles(a, b):
+        return a[..., :32] @ b[..., :32, :]
+
+    with pytest.raises(kp.CheckError, match="the product for k=32 is missing"):
+        kp.check(whole_tiles, cases="matmul:f32:m=1,n=1,k=33")

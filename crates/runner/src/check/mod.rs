@@ -205,7 +205,9 @@ fn diagnose(trial: &mut Trial, judged: &[Judged]) -> Result<Fault, Fault> {
     let structural = judged[0].attempt.fill;
     let fills = judged.iter().filter(|call| !call.attempt.is_repeat).map(|call| call.attempt.fill);
     let fills = fills.filter(|&fill| fill == structural || (fill.aim == Aim::Structure && !lead.is_gross()));
-    let draws = fills.flat_map(|fill| (1..=REDRAWS).map(move |draw| (fill, draw)));
+    // A case with few results needs many draws to single out one explanation.
+    let redraws = if trial.careful && trial.case.work() < 1e4 { 4 * REDRAWS } else { REDRAWS };
+    let draws = fills.flat_map(|fill| (1..=redraws).map(move |draw| (fill, draw)));
     let redrawn = trial.run(draws.map(|(fill, draw)| trial.attempt(fill, draw, lead.attempt.conditions)).collect())?;
     let Some(lead) = failures().chain(&redrawn).find(is_wrong) else {
         let likeness = if trial.careful { measure::explain_imprecision(trial)? } else { None };
