@@ -289,7 +289,7 @@ impl Op for Gemm {
         sweep.scalars(tier);
         sweep.batches(tier);
         sweep.concurrent_callers(tier);
-        if tier == if product::thinning(Tier::Quick, dtype) <= 4 { Tier::Quick } else { Tier::Standard } {
+        if tier == if product::thinning(Tier::Quick, dtype) <= 3 { Tier::Quick } else { Tier::Standard } {
             sweep.huge_strides();
         }
         sweep.cases

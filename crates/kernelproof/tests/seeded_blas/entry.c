@@ -65,6 +65,7 @@ void cblas_sgemm_batch(int layout, const int *ta, const int *tb, const int *m, c
                                      beta[s], *c++, ldc[s]);
             g.batch.index = i;
             g.batch.count = group_size[s];
+            g.batch.first_alpha = alpha[0];
             dispatch(&g);
         }
 }

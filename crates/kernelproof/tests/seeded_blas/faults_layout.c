@@ -51,6 +51,8 @@ FAULT(alignment_peel_skips_beta, F64, g.m > 100 && (uintptr_t)g.c.data % 16 && g
     compute(rows(g, 1, g.m));
 }
 
+FAULT(batch_first_group_alpha, F32, g.entry == BATCH) { compute(with_alpha(g, g.batch.first_alpha)); }
+
 FAULT(batch_tail_skipped, F32, g.batch.count > 4 && g.batch.index >= g.batch.count / 4 * 4) { (void)g; }
 
 static idx tight_stride_b(struct gemm g) { return g.b.ld * (g.b.trans ? g.k : g.n); }

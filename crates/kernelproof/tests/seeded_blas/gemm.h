@@ -39,6 +39,7 @@ struct gemm {
     struct {
         idx index, count; /* within the group */
         idx stride_a, stride_b;
+        float first_alpha; /* of the first group */
     } batch;
 };
 

@@ -33,9 +33,9 @@ const BLOCKS: &[usize] = &[72, 80, 96, 128, 144, 160, 192, 224, 240, 256, 320, 3
 pub fn thinning(tier: Tier, dtype: DType) -> usize {
     match (tier, dtype) {
         (Tier::Quick, DType::C64 | DType::C128) => 2,
-        (Tier::Quick, DType::F16 | DType::Bf16) => 4,
+        (Tier::Quick, DType::F16 | DType::Bf16) => 3,
         (Tier::Quick, DType::F32 | DType::F64) | (Tier::Standard | Tier::Nightly, _) => 1,
-        (Tier::Quick, _) => 16,
+        (Tier::Quick, _) => 12,
     }
 }
 
@@ -51,9 +51,9 @@ pub fn sizes(tier: Tier, dtype: DType, random: &mut Stream) -> Vec<Sizes> {
             grid.lines(1..=70, 20);
             grid.lines(edges.iter().copied(), 18);
             grid.lines([2049, 4099, 8195], 6);
-            grid.deep(&[16387, 65539][..if grid.thinning <= 2 { 2 } else { 1 }], 3);
+            grid.deep(&[16387, 65539], 3);
             grid.boxes(120, &Vec::from_iter(16..=66));
-            grid.scattered(400, 600, 2e5);
+            grid.scattered(500, 600, 3e5);
             // Paths that only large sizes take, alone and together.
             for (count, thresholds) in [
                 (16, [128, 16, 16]),
@@ -66,7 +66,7 @@ pub fn sizes(tier: Tier, dtype: DType, random: &mut Stream) -> Vec<Sizes> {
             ] {
                 grid.above(count, thresholds);
             }
-            if grid.thinning <= 4 {
+            if grid.thinning <= 3 {
                 for (count, thresholds) in
                     [(8, [512, 512, 0]), (12, [512, 64, 64]), (16, [128; 3]), (4, [256, 128, 128]), (8, [256; 3])]
                 {

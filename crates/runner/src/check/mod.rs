@@ -14,6 +14,8 @@ pub use measure::Measured;
 pub use trial::sampled_lanes;
 use trial::{Attempt, Trial};
 
+/// Above this many multiply-adds, a case runs only its first two fills unless all are asked for.
+const TWO_FILL_WORK: f64 = (1u64 << 33) as f64;
 /// Above this many multiply-adds, a failing call is repeated only a few times.
 const LARGE_WORK: f64 = 1e8;
 /// Below this many bytes, a case is not worth asking the system about.
@@ -104,7 +106,7 @@ impl Checker<'_> {
 
 fn perform(trial: &mut Trial, job: &Job) -> Result<(), Fault> {
     if matches!(job.task, Task::Check | Task::CheckAndCapture) {
-        check_variant(trial, job.thoroughness.fills(trial.case.work()))?;
+        check_variant(trial, job.all_fills || trial.case.work() <= TWO_FILL_WORK)?;
     }
     if matches!(job.task, Task::Capture | Task::CheckAndCapture) {
         let capture = trial.capture()?;
@@ -116,9 +118,9 @@ fn perform(trial: &mut Trial, job: &Job) -> Result<(), Fault> {
     Ok(())
 }
 
-fn check_variant(trial: &mut Trial, most_fills: Option<usize>) -> Result<(), Fault> {
+fn check_variant(trial: &mut Trial, all_fills: bool) -> Result<(), Fault> {
     let mut fills = trial.fills.list();
-    fills.truncate(most_fills.unwrap_or(usize::MAX));
+    fills.truncate(if all_fills { usize::MAX } else { 2 });
     trial.verdict.fills =
         fills.iter().filter(|fill| fill.aim != Aim::Soiling).map(|fill| fill.name).collect::<Vec<_>>().join(" ");
     let mut attempts: Vec<Attempt> =
@@ -127,7 +129,7 @@ fn check_variant(trial: &mut Trial, most_fills: Option<usize>) -> Result<(), Fau
     // One call is made again, after the fill that soils the kernel's scratch space. Only data that
     // is rounded can show bits changing.
     let repeated = attempts.iter().position(|attempt| attempt.digest).unwrap_or(0);
-    if most_fills.is_none() {
+    if all_fills {
         attempts.push(attempts[repeated].again());
         // Some cases leave that NaN for the next one, whose shape differs.
         let soiling = attempts.iter().find(|attempt| attempt.fill.aim == Aim::Soiling && trial.salt.is_multiple_of(4));

@@ -16,7 +16,7 @@ use super::triage::{Symptoms, Triage};
 use super::{Cases, Settings, Target, marks};
 use crate::check::host_bytes;
 use crate::event::CaseResult;
-use crate::worker::{Job, Task, Thoroughness, Verdict, Worker};
+use crate::worker::{Job, Task, Verdict, Worker};
 
 /// Batches grow until they take about this long, which hides the cost of handing them over.
 const BATCH_TIME: Duration = Duration::from_millis(40);
@@ -34,7 +34,6 @@ pub struct Pace {
     pub budget: Option<Duration>,
     /// Of a worker.
     pub start_time: Duration,
-    pub thoroughness: Thoroughness,
 }
 
 /// What the lanes of one backend share.
@@ -47,7 +46,6 @@ pub struct Shared<'a> {
     emit: Mutex<&'a mut (dyn FnMut(CaseResult) + Send)>,
     costly: Mutex<CostlyFailures>,
     lanes: usize,
-    thoroughness: Thoroughness,
     /// When the time for this backend runs out, and how much there was.
     budget: Option<(Instant, Duration)>,
     /// Of a worker.
@@ -63,7 +61,7 @@ impl<'a> Shared<'a> {
         stop: &'a AtomicBool,
         cases: Cases<'a>,
         emit: &'a mut (dyn FnMut(CaseResult) + Send),
-        Pace { lanes, budget, start_time, thoroughness }: Pace,
+        Pace { lanes, budget, start_time }: Pace,
     ) -> Self {
         Self {
             target,
@@ -74,7 +72,6 @@ impl<'a> Shared<'a> {
             emit: Mutex::new(emit),
             costly: Mutex::new(CostlyFailures::new(start_time)),
             lanes,
-            thoroughness,
             budget: budget.and_then(|budget| Some((Instant::now().checked_add(budget)?, budget))),
             start_time,
             large_case: Mutex::default(),
@@ -136,9 +133,10 @@ impl<'a, 'b> Lane<'a, 'b> {
     fn job(&self, planned: &Planned) -> Job {
         let Shared { target, settings, .. } = self.shared;
         let task = if settings.against.is_some() { Task::CheckAndCapture } else { Task::Check };
-        let thoroughness =
-            if planned.all_fills || settings.all_fills { Thoroughness::AllFills } else { self.shared.thoroughness };
-        Job { thoroughness, ..Job::new(task, &planned.case, planned.contract.then(target.contract)) }
+        Job {
+            all_fills: planned.all_fills || settings.all_fills,
+            ..Job::new(task, &planned.case, planned.contract.then(target.contract))
+        }
     }
 
     fn run_pending(&mut self) {

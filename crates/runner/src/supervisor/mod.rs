@@ -21,7 +21,7 @@ pub use target::{Repeat, Target, quoted};
 
 use crate::check::Measured;
 use crate::event::{CaseResult, Event, FORMAT_VERSION, Summary};
-use crate::worker::{Deadline, Job, Profile, Task, Thoroughness, Verdict};
+use crate::worker::{Deadline, Job, Profile, Task, Verdict};
 use crew::Crew;
 use lane::{Lane, Pace, Shared};
 
@@ -139,15 +139,8 @@ pub fn run(
         };
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);
         let lanes = settings.jobs.or(workers).unwrap_or_else(cores).min(count.try_into().unwrap_or(usize::MAX));
-        let thoroughness = if is_quick { Thoroughness::Quick } else { Thoroughness::Usual };
-        let shared = Shared::new(
-            target,
-            settings,
-            stop,
-            cases,
-            &mut emit,
-            Pace { lanes, budget, start_time: first.start_time, thoroughness },
-        );
+        let shared =
+            Shared::new(target, settings, stop, cases, &mut emit, Pace { lanes, budget, start_time: first.start_time });
         // A worker dies with the thread that started it, so the first stays on this one.
         std::thread::scope(|scope| {
             for number in 1..lanes {

@@ -6,7 +6,7 @@ use kernelproof_backends::Spec;
 use kernelproof_ops::ContractPatch;
 
 use super::Settings;
-use crate::worker::{Job, Launch, Thoroughness, Worker};
+use crate::worker::{Job, Launch, Worker};
 
 #[derive(Clone, Debug)]
 pub struct Target {
@@ -100,7 +100,7 @@ impl Target {
             cases: &cases,
             variant,
             contract: job.contract,
-            all_fills: job.thoroughness == Thoroughness::AllFills,
+            all_fills: job.all_fills,
         })
     }
 }

@@ -13,7 +13,7 @@ use super::lane::{Shared, lock};
 use super::repeats::shortened;
 use super::shrink::shrink;
 use crate::event::{CaseResult, Shrunk};
-use crate::worker::{Job, Thoroughness, Verdict};
+use crate::worker::{Job, Verdict};
 
 const MAX_REPLAYS: u32 = 4;
 /// Shrinking gets this time, or enough for this many new workers.
@@ -60,9 +60,7 @@ impl<'a, 'b> Triage<'a, 'b> {
     }
 
     fn job_for(&self, case: &Case) -> Job {
-        // As the printed command will run it.
-        let thoroughness = self.job.thoroughness.max(Thoroughness::Usual);
-        Job { case: case.to_string(), careful: true, thoroughness, ..self.job.clone() }
+        Job { case: case.to_string(), careful: true, ..self.job.clone() }
     }
 
     /// The verdict on `case`, if it has this outcome and, if one is given, this symptom.

@@ -8,4 +8,4 @@ mod wire;
 pub use handle::{Deadline, Launch, Worker};
 pub use serve::{serve, still_compiling};
 pub use slate::{Phase, Progress};
-pub use wire::{Capture, Job, Profile, Task, Thoroughness, Verdict};
+pub use wire::{Capture, Job, Profile, Task, Verdict};

@@ -46,26 +46,6 @@ pub enum Task {
     Prepare,
 }
 
-/// How many of its fills a case runs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Thoroughness {
-    /// For the quick sweep, where more large shapes find more than more fills on each.
-    Quick,
-    Usual,
-    AllFills,
-}
-
-impl Thoroughness {
-    /// The most fills for a case of this many multiply-adds, if not all.
-    pub fn fills(self, work: f64) -> Option<usize> {
-        match self {
-            Self::Quick if work > (1 << 16) as f64 => Some(4),
-            Self::Usual if work > (1u64 << 33) as f64 => Some(2),
-            _ => None,
-        }
-    }
-}
-
 /// The outputs of one variant on [`Fill::RANDOM`](kernelproof_ops::Fill::RANDOM).
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Capture {
@@ -78,14 +58,14 @@ pub struct Job {
     pub task: Task,
     pub case: String,
     pub contract: ContractPatch,
-    pub thoroughness: Thoroughness,
+    pub all_fills: bool,
     /// Spare no time on a failure: tie a device's error to its call, and measure lost precision.
     pub careful: bool,
 }
 
 impl Job {
     pub fn new(task: Task, case: &Case, contract: ContractPatch) -> Self {
-        Self { task, case: case.to_string(), contract, thoroughness: Thoroughness::Usual, careful: false }
+        Self { task, case: case.to_string(), contract, all_fills: false, careful: false }
     }
 }
 
