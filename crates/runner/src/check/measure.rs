@@ -216,6 +216,17 @@ fn all_near(sums: &[f64], wanted: f64) -> bool {
     sums.iter().all(|sum| (sum - wanted).abs() < 0.25)
 }
 
+/// Whether the kernel adds in a 16-bit format, and the sums are so deep that even small integers
+/// outgrow it. Structural fills then fail for lack of precision alone.
+pub fn sums_outgrow_accumulator(trial: &mut Trial) -> Result<bool, Fault> {
+    // Below this, partial sums stay more than ten deviations short of 2^8.
+    const DEEP: usize = 1024;
+    let promised = trial.contract.accumulator().bits;
+    let Some(mut lab) = Lab::new(trial).filter(|lab| lab.dot.terms > DEEP) else { return Ok(false) };
+    let narrow = Float::BF16.precision..=Float::F16.precision;
+    Ok(lab.accumulator_bits()?.is_some_and(|bits| narrow.contains(&bits) && bits < promised))
+}
+
 /// What narrower arithmetic the kernel has on the present case, if the experiments show any.
 pub fn explain_imprecision(trial: &mut Trial) -> Result<Option<String>, Fault> {
     let Some(mut lab) = Lab::new(trial) else { return Ok(None) };

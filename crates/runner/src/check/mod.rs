@@ -207,11 +207,13 @@ fn diagnose(trial: &mut Trial, judged: &[Judged]) -> Result<Fault, Fault> {
     let structural = judged[0].attempt.fill;
     let fills = judged.iter().filter(|call| !call.attempt.is_repeat).map(|call| call.attempt.fill);
     let fills = fills.filter(|&fill| fill == structural || (fill.aim == Aim::Structure && !lead.is_gross()));
-    // A case with few results needs many draws to single out one explanation.
-    let redraws = if trial.careful && trial.case.work() < 1e4 { 4 * REDRAWS } else { REDRAWS };
+    // A case with few results needs many draws to rule a structural fault out, or to explain one.
+    let redraws = if (trial.careful || !lead.is_gross()) && trial.case.work() < 1e4 { 4 * REDRAWS } else { REDRAWS };
     let draws = fills.flat_map(|fill| (1..=redraws).map(move |draw| (fill, draw)));
     let redrawn = trial.run(draws.map(|(fill, draw)| trial.attempt(fill, draw, lead.attempt.conditions)).collect())?;
-    let Some(lead) = failures().chain(&redrawn).find(is_wrong) else {
+    let wrong = failures().chain(&redrawn).find(is_wrong);
+    let is_explained = wrong.is_some() && lacks_precision && measure::sums_outgrow_accumulator(trial)?;
+    let Some(lead) = wrong.filter(|_| !is_explained) else {
         let likeness = if trial.careful { measure::explain_imprecision(trial)? } else { None };
         let detail = likeness.map(|likeness| likeness + "\n").unwrap_or_default() + &lead.describe(trial, None);
         return Ok(Fault::new(Outcome::Imprecise, "less precise than its contract", detail));
