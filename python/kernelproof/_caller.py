@@ -1,6 +1,7 @@
 """Calling one kernel inside a worker, and taking in what it returns."""
 
 import functools
+from collections.abc import Sequence
 
 from ._core import Tensor
 from ._declaration import Declaration, Function
@@ -45,17 +46,21 @@ class Caller:
         self.importer = functools.cache(self.framework.importer)
         return f"{self.framework.name} {self.framework.module.__version__}"
 
-    def prepare(self, values: dict[str, object], types: dict[str, str], operands: list[tuple[list[int], str]]) -> None:
-        """Takes a case's parameters, those that are types apart, and each operand's shape and type."""
-        framework = self.framework
+    def prepare(self, values: dict[str, object], types: dict[str, str], operands: list[tuple[str, list[int], str]]) -> None:
+        """Takes a case's parameters, those that are types apart, and each operand's name, shape and type."""
+        framework, binding = self.framework, self.binding
+        # The binding counts every operand that the op can have, and a case may lack some.
+        present = [name for name, _, _ in operands]
+        self.places = [present.index(name) if name in present else None for name in binding.operands]
+        self.outputs = [place for slot in binding.outputs if (place := self.places[slot]) is not None]
         try:
             values |= {name: self.dtype(dtype) for name, dtype in types.items()}
-            self.importers = [self.importer(dtype) for _, dtype in operands]
-            self.forms = [(tuple(shape), self.dtype(dtype), framework.device) for shape, dtype in operands]
+            self.importers = [self.importer(dtype) for _, _, dtype in operands]
+            self.forms = [(tuple(shape), self.dtype(dtype), framework.device) for _, shape, dtype in operands]
         except Exception as error:
             raise _unsupported(error) from error
-        self.params = {argument_name(name): value for name, value in values.items()}
-        self.dtypes = {*types.values(), *(dtype for _, dtype in operands)}
+        self.params = {argument_name(name): value for name, value in values.items() if name in binding.params}
+        self.dtypes = {*types.values(), *(dtype for _, _, dtype in operands)}
 
     def call(self, tensors: list[Tensor]) -> list[tuple[int, bytes]]:
         """Gives the contents of each output that the framework cannot write itself."""
@@ -66,29 +71,41 @@ class Caller:
         except Exception as error:
             raise _unsupported(error) from error
         keywords = self.params
-        for name, operand in binding.by_keyword.items():
-            keywords[name] = arrays[operand]
+        slots = [None if place is None else arrays[place] for place in self.places]
+        for name, slot in binding.by_keyword.items():
+            keywords[name] = slots[slot]
         if binding.out:
-            keywords[OUT] = arrays[binding.out[0]] if len(binding.out) == 1 else tuple(arrays[i] for i in binding.out)
+            outs = tuple(slots[slot] for slot in binding.out if slots[slot] is not None)
+            keywords[OUT] = outs[0] if len(outs) == 1 else outs
 
-        returned = self.function(*map(arrays.__getitem__, binding.positional), **keywords)
+        returned = self.function(*map(slots.__getitem__, binding.positional), **keywords)
 
         # A kernel that writes in place may well return a status, or the handle of its launch.
         if binding.out or (self.may_update and not isinstance(returned, tuple) and not hasattr(returned, "shape")):
             return []
         # The kernel may have left another stream current, and our copy must not follow it there.
         self.framework.enter(self.dtypes)
-        count = len(binding.outputs)
-        results = returned if count > 1 else (returned,)
-        if count > 1 and not (isinstance(results, tuple | list) and len(results) == count):
-            raise _wrong("returned the wrong number of results", f"it must return a tuple of {count} tensors")
+        results = self._one_for_each_output(returned)
         unwritten = []
-        for position, operand in enumerate(binding.outputs):
+        for position, operand in enumerate(self.outputs):
             if results[position] is not arrays[operand]:
                 result = self._checked(results[position], operand, tensors)
                 if contents := self.framework.store(result, arrays[operand]):
                     unwritten.append((operand, contents))
         return unwritten
+
+    def _one_for_each_output(self, returned: object) -> Sequence[object]:
+        """A kernel may return just the case's outputs, or something in the place of each that the op can have."""
+        slots, count = self.binding.outputs, len(self.outputs)
+        if len(slots) > 1 and isinstance(returned, tuple | list):
+            if len(returned) == count:
+                return returned
+            if len(returned) == len(slots):
+                return [one for one, slot in zip(returned, slots, strict=True) if self.places[slot] is not None]
+        elif count == 1:
+            return (returned,)
+        names = ", ".join(self.binding.operands[slot] for slot in slots if self.places[slot] is not None)
+        raise _wrong("returned the wrong number of results", f"it must return a tuple of {count} tensors: {names}")
 
     def _checked(self, returned: object, operand: int, tensors: list[Tensor]) -> Array:
         framework = self.framework

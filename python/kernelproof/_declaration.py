@@ -30,7 +30,7 @@ class Declaration(NamedTuple):
 
     @property
     def takes(self) -> tuple[str, ...]:
-        return self.binding.params
+        return self.binding.params + self.binding.switches
 
 
 listeners: list[Callable[[Function], None]] = []
@@ -100,14 +100,14 @@ def kernel(
 
     def mark(function: Callable[P, R]) -> Callable[P, R]:
         binding = bind(described, function, can_write=not adapter.immutable)
-        is_blind = any(read and not binding.receives(index) for index, (_, read, _) in enumerate(described.operands))
+        is_blind = any(read and written and not binding.receives(index) for index, (_, read, written, _) in enumerate(described.operands))
         declaration = Declaration(
             described.name,
             dtype_names(dtypes),
             framework,
             device,
             contiguous or adapter.immutable,
-            stated + (",beta == 0" if is_blind else ""),
+            ",".join([*binding.limits, stated, "beta == 0" if is_blind else ""]),
             contract_entries(adapter.contract) + contract_entries(contract),
             binding,
             module,

@@ -10,6 +10,8 @@ from . import _core
 OUT = "out"
 # `out` names the output tensor, so the type parameter of that name needs another.
 OUT_DTYPE = "out_dtype"
+# What optional tensors are often called.
+_SHORT_NAMES = ("w", "b", "gamma", "beta", "mask", "zp")
 
 
 class Binding(NamedTuple):
@@ -20,6 +22,10 @@ class Binding(NamedTuple):
     out: tuple[int, ...]
     outputs: tuple[int, ...]
     params: tuple[str, ...]
+    switches: tuple[str, ...]
+    """The parameters that it honours by taking the tensors which they add."""
+    limits: tuple[str, ...]
+    operands: tuple[str, ...]
 
     def receives(self, operand: int) -> bool:
         return operand in (*self.positional, *self.by_keyword.values(), *self.out)
@@ -39,28 +45,42 @@ def _arguments(function: Callable[..., object]) -> list[Parameter]:
 
 def _tensor_arguments(op: _core.Op, arguments: list[Parameter], names: list[str]) -> dict[int, Parameter | None]:
     """The argument for each operand that is given by position. `None` stands for `*args`."""
-    readable = [(index, name, written) for index, (name, read, written) in enumerate(op.operands) if read]
+    readable = {index: name for index, (name, read, _, _) in enumerate(op.operands) if read}
     # With a `beta` of zero, an operand that is updated is not read, so a kernel may do without it.
-    needed = [name for _, name, written in readable if not (written and "beta" in names)]
+    needed = [name for name, read, written, switch in op.operands if read and not (switch or (written and "beta" in names))]
     positional = [one for one in arguments if one.kind <= Parameter.POSITIONAL_OR_KEYWORD and one.name != OUT]
-    free = [one for one in positional if one.name not in names or one.name in needed]
+    free = [one for one in positional if one.name not in names or one.name in readable.values()]
     if len(free) < len(needed):
         free = positional[: len(needed)]
     has_rest = any(one.kind == Parameter.VAR_POSITIONAL for one in arguments)
     taken: dict[int, Parameter | None] = {}
-    for position, (index, name, _) in enumerate(readable):
-        argument = free[position] if position < len(free) else None
+    for index, name in readable.items():
         if name in needed:
-            if argument is None and not has_rest:
+            if not free and not has_rest:
                 raise TypeError(f"a {op.name} kernel takes {len(needed)} tensors by position: {', '.join(needed)}")
-            taken[index] = argument
-        elif argument and (argument.name.lower() == name.lower() or _is_plain_tensor(argument, names)):
-            taken[index] = argument
+            taken[index] = free.pop(0) if free else None
+        elif named := [one for one in arguments if one.name.lower() == name.lower() and one not in taken.values()]:
+            taken[index] = named[0]
+            free = [one for one in free if one is not named[0]]
+        elif free and free[0].name not in readable.values() and _is_plain_tensor(free[0], names):
+            taken[index] = free.pop(0)
     return taken
+
+
+def _limits_of_optional(op: _core.Op, tensors: dict[int, Parameter | None]) -> list[str]:
+    """A kernel gets an optional tensor never, always, or either way if its argument has a default."""
+    limits = []
+    for index, (_, read, _, switch) in enumerate(op.operands):
+        argument = tensors.get(index)
+        if read and switch and (argument is None or argument.default is Parameter.empty):
+            limits.append(f"{switch} {'!=' if argument else '=='} {op.switches[switch]}")
+    return limits
 
 
 def _is_plain_tensor(argument: Parameter, names: list[str]) -> bool:
     """Whether an argument is neither a setting of the kernel's own nor a misspelt parameter."""
+    if argument.name in _SHORT_NAMES:
+        return argument.default in (None, Parameter.empty)
     return argument.default is Parameter.empty and "did you mean" not in _core.unknown("", argument.name, names)
 
 
@@ -69,15 +89,17 @@ def bind(op: _core.Op, function: Callable[..., object], can_write: bool) -> Bind
     arguments = _arguments(function)
     params = {argument_name(name): (name, choices) for name, _, choices in op.params}
     tensors = _tensor_arguments(op, arguments, list(params))
-    outputs = tuple(index for index, (_, _, written) in enumerate(op.operands) if written)
+    outputs = tuple(index for index, (_, _, written, _) in enumerate(op.operands) if written)
     spare = tuple(index for index in outputs if index not in tensors and can_write)
 
+    switches = {index: switch for index, (_, read, _, switch) in enumerate(op.operands) if read and switch}
+    readable_names = [name for name, read, _, _ in op.operands if read]
     out: tuple[int, ...] = ()
     taken = []
     for argument in (one for one in arguments if one not in tensors.values()):
         name, by_name = argument.name, argument.kind != Parameter.POSITIONAL_ONLY
         if argument.kind == Parameter.VAR_KEYWORD:
-            taken += [param for param, shown_by_operands, _ in op.params if not shown_by_operands]
+            taken += [param for param, shown, _ in op.params if not (shown or param in readable_names)]
         elif name == OUT and by_name and spare:
             out = spare
         elif name in params and by_name:
@@ -99,7 +121,9 @@ def bind(op: _core.Op, function: Callable[..., object], can_write: bool) -> Bind
     by_keyword = {
         argument.name: index
         for position, (index, argument) in enumerate(tensors.items())
-        if argument and argument is not arguments[position]
+        if argument and (argument.kind == Parameter.KEYWORD_ONLY or argument is not arguments[position])
     }
     positional = tuple(index for index in tensors if index not in by_keyword.values())
-    return Binding(positional, by_keyword, out, outputs, tuple(dict.fromkeys(taken)))
+    honoured = tuple(switch for index, switch in switches.items() if index in tensors)
+    limits, operands = tuple(_limits_of_optional(op, tensors)), tuple(operand[0] for operand in op.operands)
+    return Binding(positional, by_keyword, out, outputs, tuple(dict.fromkeys(taken)), honoured, limits, operands)

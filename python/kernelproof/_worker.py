@@ -57,4 +57,4 @@ def main() -> None:
         for descriptor in (1, 2)
     )
     watch_for_compilers()
-    _core.serve(lambda target, only: _load(target, only, parcel))
+    _core.serve(lambda target, only, device: _load(target, only, parcel))

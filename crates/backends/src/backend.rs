@@ -80,6 +80,11 @@ pub struct Call<'a> {
 }
 
 impl Call<'_> {
+    /// The position of the operand of this name, if the case has one.
+    pub fn find(&self, name: &str) -> Option<usize> {
+        self.operands.iter().position(|operand| operand.name == name)
+    }
+
     /// The first element of an operand, in the backend's memory.
     pub fn pointer(&self, operand: usize) -> *mut u8 {
         self.addresses[operand] as *mut u8

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use kernelproof_numerics::{DEVICE_MODELS, DeviceModel, Unit};
-use kernelproof_ops::{Buffer, Case, Operand, Outcome, Value, unknown};
+use kernelproof_ops::{Buffer, Case, Operand, Outcome, unknown};
 
 use crate::backend::{Backend, Call, Variant};
 use crate::catalog::{Family, Setting};
@@ -56,10 +56,9 @@ impl Backend for Model {
     }
 
     fn prepare(&mut self, case: &Case) -> Result<Vec<Variant>, Fault> {
-        let (Some(&Value::Type(other)), Some(&Value::Type(compute))) = (case.get("btype"), case.get("compute")) else {
-            return Err(Fault::unsupported("a model runs only products"));
-        };
-        self.unit = self.model.unit([case.dtype(), other], compute, self.fast);
+        let [left, right, compute] =
+            case.op().product_types(case).ok_or_else(|| Fault::unsupported("a model runs only products"))?;
+        self.unit = self.model.unit([left, right], compute, self.fast);
         let sums = self.unit.ok_or_else(|| Fault::unsupported("the model has no unit for these types"))?.accumulator();
         let mut variant = Variant { workspace: 2.0 * formula_workspace(case), ..Variant::of(case) };
         variant.contract.deterministic = true;

@@ -1,7 +1,7 @@
 //! What a user's own kernel declares that it takes. Python, Rust and C all declare it this way.
 
 use kernelproof_numerics::DType;
-use kernelproof_ops::{Case, ContractPatch, Kind, Op, Operand, Param, Value, find_op, unknown};
+use kernelproof_ops::{Case, ContractPatch, Fitting, Kind, Op, Operand, Param, Value, find_op, unknown};
 use serde::{Deserialize, Serialize};
 
 use crate::backend::Variant;
@@ -24,13 +24,18 @@ struct Rule {
     taken: bool,
     /// The one value allowed, as text.
     only: Option<String>,
+    /// Values that are not allowed, as text.
+    excluded: Vec<String>,
+    /// The number of axes that a shape must have.
+    rank: Option<usize>,
     multiple: usize,
     power_of_two: bool,
     least: usize,
     most: usize,
 }
 
-const LIMIT_FORMS: &str = "`k % 16 == 0`, `m <= 1024`, `n >= 2`, `pow2(n)` or `batch == none`";
+const LIMIT_FORMS: &str =
+    "`k % 16 == 0`, `m <= 1024`, `n >= 2`, `pow2(n)`, `rank(shape) == 2`, `batch == none` or `mode != reflect`";
 
 impl Rule {
     /// The nearest size that is allowed, going up if there is room, and else wrapping around.
@@ -53,6 +58,11 @@ impl Rule {
         match (&self.only, value) {
             (Some(only), _) => param.parse(only).ok(),
             (None, &Value::Integer(integer)) => size(self, integer).map(Value::Integer),
+            (None, _) if self.excluded.contains(&value.to_string()) => {
+                let others: &[&str] = if let Kind::Choice(choices) = param.kind { choices } else { &["true", "false"] };
+                param.parse(others.iter().find(|other| !self.excluded.iter().any(|text| text == *other))?).ok()
+            }
+            (None, Value::Shape(sizes)) if self.rank.is_some_and(|rank| rank != sizes.len()) => None,
             (None, Value::Shape(sizes)) => {
                 sizes.iter().map(|&one| size(self, one)).collect::<Option<_>>().map(Value::Shape)
             }
@@ -72,7 +82,16 @@ impl Offer {
                 op.dtypes().iter().map(|dtype| dtype.name()),
             ));
         }
-        let rule = Rule { taken: false, only: None, multiple: 1, power_of_two: false, least: 0, most: usize::MAX };
+        let rule = Rule {
+            taken: false,
+            only: None,
+            excluded: Vec::new(),
+            rank: None,
+            multiple: 1,
+            power_of_two: false,
+            least: 0,
+            most: usize::MAX,
+        };
         Ok(Self {
             op: op.name().into(),
             dtypes: dtypes.into(),
@@ -97,7 +116,9 @@ impl Offer {
 
     /// Declares that the kernel honours a parameter.
     pub fn take(&mut self, name: &str) -> Result<(), String> {
-        self.rule(name).map(|(_, rule)| rule.taken = true)
+        let (param, rule) = self.rule(name)?;
+        rule.taken = true;
+        if let Fitting::StandsFor(other) = param.fitting { self.take(other) } else { Ok(()) }
     }
 
     /// Adds limits such as `k % 16 == 0, m <= 1024`.
@@ -113,13 +134,22 @@ impl Offer {
     fn add_limit(&mut self, limit: &str) -> Result<(), String> {
         let malformed = || format!("expected a form such as {LIMIT_FORMS}");
         let pow2 = limit.strip_prefix("pow2(").and_then(|rest| rest.strip_suffix(')')).map(|name| (name, "pow2", "1"));
+        let rank = limit
+            .strip_prefix("rank(")
+            .and_then(|rest| rest.split_once(")=="))
+            .map(|(name, rank)| (name, "rank", rank));
         let split = |sign| limit.split_once(sign).map(|(name, value)| (name, sign, value));
         let (name, sign, value) = pow2
-            .or_else(|| ["%", "<=", ">=", "==", "<", ">", "="].into_iter().find_map(split))
+            .or(rank)
+            .or_else(|| ["%", "<=", ">=", "!=", "==", "<", ">", "="].into_iter().find_map(split))
             .ok_or_else(malformed)?;
         let (param, rule) = self.rule(name)?;
         if sign.starts_with('=') {
             (rule.only, rule.taken) = (Some(param.parse(value)?.to_string()), true);
+            return Ok(());
+        } else if sign == "!=" {
+            rule.excluded.push(param.parse(value)?.to_string());
+            rule.taken = true;
             return Ok(());
         }
         if !matches!(param.kind, Kind::Size | Kind::Integer | Kind::Shape) {
@@ -132,6 +162,7 @@ impl Offer {
             .filter(|&number| number <= 1 << 40 && (number > 0 || sign != "%"))
             .ok_or_else(malformed)?;
         match sign {
+            "rank" => rule.rank = Some(number),
             "pow2" => rule.power_of_two = true,
             "%" => {
                 rule.multiple = (1..=number)
@@ -145,6 +176,11 @@ impl Offer {
         rule.fit_size(rule.least).map(drop).ok_or_else(|| format!("no value of `{name}` meets all its limits"))
     }
 
+    /// Whether the kernel can be given other values of a parameter than its default.
+    fn knows(&self, param: &Param, rule: &Rule) -> bool {
+        rule.taken || (param.shown_by_operands && !(self.contiguous && param.fitting == Fitting::Strided))
+    }
+
     fn has(&self, case: &Case) -> bool {
         case.op().name() == self.op && self.dtypes.contains(&case.dtype())
     }
@@ -156,7 +192,7 @@ impl Offer {
         }
         for (index, ((param, value), rule)) in case.op().params().iter().zip(case.values()).zip(&self.rules).enumerate()
         {
-            if !(rule.taken || param.shown_by_operands || case.is_default(index)) {
+            if !(self.knows(param, rule) || case.is_default(index)) {
                 return Err(Fault::unsupported(format!("the kernel does not take `{}`", param.name)));
             } else if rule.fit(param, value, Rule::fit_size).as_ref() != Some(value) {
                 return Err(Fault::unsupported(format!("`{}` is outside the kernel's limits", param.name)));
@@ -190,9 +226,11 @@ impl Offer {
         let is_storage =
             |param: &Param| param.shown_by_operands && matches!(param.kind, Kind::Integer | Kind::Choice(_));
         for (((param, value), rule), entry) in op.params().iter().zip(case.values()).zip(&self.rules).zip(&mut given) {
-            if !(rule.taken || param.shown_by_operands) || (self.contiguous && is_storage(param)) {
+            if !self.knows(param, rule) && param.fitting == Fitting::Essential && entry.is_some() {
+                return None;
+            } else if !self.knows(param, rule) || (self.contiguous && is_storage(param)) {
                 *entry = None;
-            } else if entry.is_some() || param.always_shown || rule.only.is_some() {
+            } else if entry.is_some() || param.always_shown || rule.only.is_some() || !rule.excluded.is_empty() {
                 *entry = Some(rule.fit(param, value, Rule::spread_size)?);
             }
         }

@@ -10,11 +10,15 @@ use crate::spec::Spec;
 
 pub const FAMILY: Family = Family {
     name: "python",
-    usage: "python:FILE",
+    usage: "python:FILE, or python:torch for PyTorch's own ops",
     options: &[
         Setting { name: "python", help: "the interpreter, in which kernelproof is installed", values: &[] },
         Setting { name: "kernel", help: "only the kernel of this name", values: &[] },
-        crate::cuda::DEVICE_SETTING,
+        Setting {
+            name: "device",
+            help: "`cuda` runs python:torch on the GPUs, and a number chooses one",
+            values: &["cpu", "cuda", "N"],
+        },
     ],
     environment: crate::blas::FAMILY.environment,
     target: path_target,

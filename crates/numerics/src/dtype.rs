@@ -25,10 +25,13 @@ pub enum DType {
     I8,
     U8,
     I32,
+    I64,
+    /// One byte, 0 or 1.
+    Bool,
 }
 
 impl DType {
-    pub const ALL: [Self; 14] = [
+    pub const ALL: [Self; 16] = [
         Self::F32,
         Self::F64,
         Self::C64,
@@ -43,6 +46,8 @@ impl DType {
         Self::I8,
         Self::U8,
         Self::I32,
+        Self::I64,
+        Self::Bool,
     ];
 
     /// Our name, then those of BLAS, rocBLAS and the Python frameworks.
@@ -62,6 +67,8 @@ impl DType {
             Self::I8 => &["i8", "i8_r", "int8"],
             Self::U8 => &["u8", "u8_r", "uint8"],
             Self::I32 => &["i32", "i32_r", "int32"],
+            Self::I64 => &["i64", "int64"],
+            Self::Bool => &["bool"],
         }
     }
 
@@ -88,8 +95,9 @@ impl DType {
             Self::E4m3Fnuz => Format::Float(Float::E4M3_FNUZ),
             Self::E5m2Fnuz => Format::Float(Float::E5M2_FNUZ),
             Self::I8 => Format::Int { bytes: 1, signed: true },
-            Self::U8 => Format::Int { bytes: 1, signed: false },
+            Self::U8 | Self::Bool => Format::Int { bytes: 1, signed: false },
             Self::I32 => Format::Int { bytes: 4, signed: true },
+            Self::I64 => Format::Int { bytes: 8, signed: true },
         }
     }
 

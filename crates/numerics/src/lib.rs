@@ -1,6 +1,7 @@
 //! Number formats, correct rounding, random streams, and the arithmetics that formulas run in.
 
 mod arithmetic;
+mod array;
 mod codec;
 mod device;
 mod dtype;
@@ -10,6 +11,7 @@ mod oracle;
 mod random;
 
 pub use arithmetic::{Addend, Arithmetic, Double, ScaledProduct, Values};
+pub use array::{Array, MoreTerms, Precision};
 pub use codec::Lane;
 pub use device::{DEVICE_MODELS, DeviceModel, Unit};
 pub use dtype::DType;

@@ -17,6 +17,21 @@ impl Accumulator {
         pow2(i32::from(self.truncates) - self.bits as i32)
     }
 
+    /// The most that `roundings` add to the error of a sum of products, over the sum of their magnitudes.
+    pub(crate) fn worst(self, roundings: f64) -> f64 {
+        roundings * self.roundoff() * if self.truncates { 1.25 } else { 1.0 }
+    }
+
+    /// How far truncation pulls a sum of this many terms, over the size of its partial sums.
+    pub(crate) fn bias(self, terms: f64) -> f64 {
+        if self.truncates { pow2(-(self.bits as i32)) * terms * 0.75 } else { 0.0 }
+    }
+
+    /// The variance of that error on zero-mean data, over the sum of the products' squares.
+    pub(crate) fn typical(self, terms: f64, other_roundings: f64) -> f64 {
+        (self.roundoff().powi(2) * ((terms + other_roundings) / 2.0 + 1.0) + self.bias(terms).powi(2)) / 3.0
+    }
+
     /// The format whose range is assumed: the narrowest in common use that has these bits.
     pub fn range(self) -> Float {
         match self.bits {
@@ -42,7 +57,6 @@ impl Arithmetic for Oracle {
     // before they are squared. A step loses 0.72·2^-p of its partial sum on average, and at worst
     // every addition truncates: (0.75·2^-p·n)²·Σt²/3 more.
     fn sum_of_products(&self, len: usize, products: &[ScaledProduct], addends: &[Addend]) -> Values {
-        let Accumulator { bits, truncates } = self.0;
         let (mut magnitudes, mut squares) = (vec![0.0; len], vec![0.0; len]);
         let (mut terms, mut largest_scale) = (0.0, 1.0f64);
         for &ScaledProduct { scale, left, right } in products {
@@ -58,17 +72,14 @@ impl Arithmetic for Oracle {
                 *square += 2.0 * term * term;
             }
         }
-        let roundoff = self.0.roundoff();
         let roundings = terms + addends.len() as f64 + 2.0;
-        let worst = roundings * roundoff * if truncates { 1.25 } else { 1.0 };
-        let bias = if truncates { pow2(-(bits as i32)) * terms * 0.75 } else { 0.0 };
-        let typical = (roundoff * roundoff * (roundings / 2.0 + 1.0) + bias * bias) / 3.0;
+        let (worst, typical) = (self.0.worst(roundings), self.0.typical(terms, roundings - terms));
         // Any step may underflow and be flushed, before a scale or a factor (below 8) applies.
         let range = self.0.range();
         let underflow =
             if products.is_empty() && addends.is_empty() { 0.0 } else { 8.0 * range.min_normal() * largest_scale };
 
-        let mut values = if bits > 32 {
+        let mut values = if self.0.bits > 32 {
             compensated(len, products, addends)
         } else {
             Values { residual: vec![0.0; len], ..Double.sum_of_products(len, products, addends) }

@@ -65,6 +65,7 @@ impl Case {
         let mut case = Self { op, dtype, values: Vec::with_capacity(given.len()), changed: 0 };
         for (index, (param, given)) in op.params().iter().zip(given).enumerate() {
             let default = (param.default)(&case);
+            let given = given.map(|value| if let Some(spell) = param.canonical { spell(&case, value) } else { value });
             let changed = given.filter(|value| *value != default);
             case.changed |= u64::from(changed.is_some()) << index;
             case.values.push(changed.unwrap_or(default));
@@ -141,6 +142,29 @@ impl Case {
             Some(Value::Shape(shape)) => shape,
             _ => self.undeclared("shape", name),
         }
+    }
+
+    pub fn signed(&self, name: &str) -> &[i64] {
+        match self.get(name) {
+            Some(Value::Signed(numbers)) => numbers,
+            _ => self.undeclared("signed", name),
+        }
+    }
+
+    /// The axes that a parameter names, counted from the first of `rank`.
+    pub fn axes(&self, name: &str, rank: usize) -> Vec<usize> {
+        self.signed(name).iter().map(|axis| axis.rem_euclid(rank.max(1) as i64) as usize).collect()
+    }
+
+    pub fn flag(&self, name: &str) -> bool {
+        match self.get(name) {
+            Some(&Value::Flag(flag)) => flag,
+            _ => self.undeclared("flag", name),
+        }
+    }
+
+    pub fn real(&self, name: &str) -> f64 {
+        self.scalar(name).re
     }
 
     pub fn scalar(&self, name: &str) -> Scalar {

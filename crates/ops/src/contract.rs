@@ -3,6 +3,7 @@
 use kernelproof_numerics::{Accumulator, DType};
 use serde::{Deserialize, Serialize};
 
+use crate::param::parse_flag as flag;
 use crate::suggest::unknown;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -13,6 +14,16 @@ pub enum Algorithm {
     /// A complex product takes three real multiplications, so errors cross between its parts.
     #[serde(rename = "3m")]
     ThreeM,
+    /// A convolution goes through Winograd's transforms, so errors cross between neighbouring elements.
+    #[serde(rename = "winograd")]
+    Winograd,
+    /// Likewise through Fourier transforms.
+    #[serde(rename = "fft")]
+    Fft,
+}
+
+impl Algorithm {
+    pub const NAMES: [&str; 4] = ["direct", "3m", "winograd", "fft"];
 }
 
 macro_rules! contract {
@@ -80,8 +91,12 @@ contract! {
     truncates: bool = flag,
     /// Whether subnormal inputs and results may become zero.
     flushes_subnormals: bool = flag,
-    /// `direct`, or `3m` for complex products made of three real ones.
+    /// `direct`; `3m` for complex products made of three real ones; `winograd` or `fft` for convolutions.
     algorithm: Algorithm = algorithm,
+    /// Whether it makes no promise for inputs that hold NaN or infinity.
+    finite_only: bool = flag,
+    /// Whether the error of sigmoid, tanh, log, sin and cos is relative to 1 where they are smaller.
+    absolute_functions: bool = flag,
     /// Whether the same call always gives the same bits.
     deterministic: bool = flag,
     /// Bytes to which every operand's address must be aligned.
@@ -97,19 +112,11 @@ fn bits<const LEAST: u32>(text: &str) -> Result<u32, String> {
         .ok_or_else(|| format!("a number of bits from {LEAST} to 53"))
 }
 
-fn flag(text: &str) -> Result<bool, String> {
-    match text {
-        "true" | "yes" | "on" | "1" => Ok(true),
-        "false" | "no" | "off" | "0" => Ok(false),
-        _ => Err("true or false".into()),
-    }
-}
-
 fn algorithm(text: &str) -> Result<Algorithm, String> {
-    [Algorithm::Direct, Algorithm::ThreeM]
+    [Algorithm::Direct, Algorithm::ThreeM, Algorithm::Winograd, Algorithm::Fft]
         .into_iter()
         .find(|known| known.to_string() == text)
-        .ok_or_else(|| "direct or 3m".into())
+        .ok_or_else(|| "direct, 3m, winograd or fft".into())
 }
 
 fn alignment(text: &str) -> Result<usize, String> {
@@ -125,7 +132,7 @@ fn over_read(text: &str) -> Result<usize, String> {
 
 impl std::fmt::Display for Algorithm {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(if *self == Self::Direct { "direct" } else { "3m" })
+        f.write_str(Self::NAMES[*self as usize])
     }
 }
 
@@ -141,6 +148,8 @@ impl Contract {
             truncates: !input.is_integer() && bits(input) < bits(accumulator) && bits(input) <= 11,
             flushes_subnormals: true,
             algorithm: Algorithm::Direct,
+            finite_only: false,
+            absolute_functions: false,
             deterministic: false,
             alignment: 1,
             over_read: 0,

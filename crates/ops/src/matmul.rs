@@ -6,7 +6,7 @@ use crate::buffer::Buffer;
 use crate::case::{Case, CaseError};
 use crate::contract::Contract;
 use crate::op::{Op, Tier};
-use crate::operand::{Operand, Role};
+use crate::operand::{Operand, Role, view_strides};
 use crate::param::{Kind, Param, Scalar, Value};
 use crate::product::{self, Dimension, Product, Sizes, types};
 use crate::recipe::Fills;
@@ -55,26 +55,6 @@ fn dimensions(case: &Case, which: usize) -> Vec<Dimension> {
         .map(|(side, dimension)| (!is_vector(case, side)).then_some(dimension));
     let matrix = [[row, Some(Dimension::Depth)], [Some(Dimension::Depth), col], [row, col]][which];
     (rank.saturating_sub(own)..).take(own).map(Dimension::Batch).chain(matrix.into_iter().flatten()).collect()
-}
-
-/// The strides of a view, as slicing or transposing a contiguous tensor gives them.
-fn strides(shape: &[usize], view: &str) -> Vec<usize> {
-    let mut order: Vec<usize> = (0..shape.len()).rev().collect();
-    if view == "transposed" && shape.len() > 1 {
-        order.swap(0, 1);
-    }
-    let (mut strides, mut next) = (vec![0; shape.len()], if view == "stepped" { 2usize } else { 1 });
-    for (position, axis) in order.into_iter().enumerate() {
-        strides[axis] = next;
-        next = next.saturating_mul(shape[axis].max(1));
-        match view {
-            "padded" => next = next.saturating_add(3),
-            // From the third row on, offsets need more than 31 bits.
-            "distant" if position == 0 => next = next.max((1 << 30) + 16),
-            _ => {}
-        }
-    }
-    strides
 }
 
 fn as_product(case: &Case, operands: &[Operand]) -> Product {
@@ -142,7 +122,7 @@ impl Op for Matmul {
                 name,
                 role,
                 dtype: dtypes[which],
-                strides: strides(&shape, case.choice(VIEW_NAMES[which])),
+                strides: view_strides(&shape, case.choice(VIEW_NAMES[which])),
                 shape,
             }
         };

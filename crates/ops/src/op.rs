@@ -5,8 +5,8 @@ use kernelproof_numerics::{Arithmetic, DType};
 use crate::buffer::Buffer;
 use crate::case::{Case, CaseError};
 use crate::contract::Contract;
-use crate::operand::Operand;
-use crate::param::Param;
+use crate::operand::{Operand, Role};
+use crate::param::{Param, Value};
 use crate::recipe::Fills;
 
 /// The categories of the built-in sweeps. Selecting one also runs those before it.
@@ -23,6 +23,15 @@ impl Tier {
     pub fn name(self) -> &'static str {
         ["quick", "standard", "nightly"][self as usize]
     }
+}
+
+/// An operand that some case of an op has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Slot {
+    pub name: &'static str,
+    pub role: Role,
+    /// The parameter whose value `false` or `none` leaves it out, if any does.
+    pub switch: Option<&'static str>,
 }
 
 /// An operation that kernels implement. It knows nothing of backends.
@@ -44,6 +53,22 @@ pub trait Op: Send + Sync {
 
     /// The operands, in the order in which kernels take them.
     fn operands(&self, case: &Case) -> Vec<Operand>;
+
+    /// Every operand that a case can have, in order. `plain` is the case with every default.
+    fn slots(&self, plain: &Case) -> Vec<Slot> {
+        self.operands(plain)
+            .iter()
+            .map(|operand| Slot { name: operand.name, role: operand.role, switch: None })
+            .collect()
+    }
+
+    /// The types of both factors and of the sums, if the formula has matrix products.
+    fn product_types(&self, case: &Case) -> Option<[DType; 3]> {
+        match (case.get("btype"), case.get("compute")) {
+            (Some(&Value::Type(other)), Some(&Value::Type(compute))) => Some([case.dtype(), other, compute]),
+            _ => None,
+        }
+    }
 
     /// What the case's types promise, before a backend or a suite changes it.
     fn contract(&self, case: &Case) -> Contract;

@@ -115,6 +115,29 @@ impl Operand {
     }
 }
 
+/// The strides of a view, as slicing or transposing a contiguous tensor gives them.
+pub(crate) fn view_strides(shape: &[usize], view: &str) -> Vec<usize> {
+    let mut order: Vec<usize> = (0..shape.len()).rev().collect();
+    match (view, shape.len()) {
+        ("transposed", 2..) => order.swap(0, 1),
+        ("channels_last", rank @ 3..) => order[..rank - 1].rotate_right(1),
+        ("heads_last", rank @ 3..) => order.swap(rank - 3, rank - 2),
+        _ => {}
+    }
+    let (mut strides, mut next) = (vec![0; shape.len()], if view == "stepped" { 2usize } else { 1 });
+    for (position, axis) in order.into_iter().enumerate() {
+        strides[axis] = next;
+        next = next.saturating_mul(shape[axis].max(1));
+        match view {
+            "padded" => next = next.saturating_add(3),
+            // From the third row on, offsets need more than 31 bits.
+            "distant" if position == 0 => next = next.max((1 << 30) + 16),
+            _ => {}
+        }
+    }
+    strides
+}
+
 fn join(numbers: &[usize], separator: &str) -> String {
     numbers.iter().map(usize::to_string).collect::<Vec<_>>().join(separator)
 }

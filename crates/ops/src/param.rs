@@ -22,6 +22,10 @@ pub enum Kind {
     Integer,
     /// Dimensions, written `2x3x4`; `none` for no dimension.
     Shape,
+    /// Whole numbers of either sign, mostly axes, written `-1` or `0x2`.
+    Signed,
+    /// `true` or `false`.
+    Flag,
     /// A finite real or complex number, written `0.5` or `1-2i`.
     Scalar,
     Type,
@@ -32,12 +36,14 @@ pub enum Kind {
 pub enum Value {
     Integer(usize),
     Shape(Vec<usize>),
+    Signed(Vec<i64>),
+    Flag(bool),
     Scalar(Scalar),
     Type(DType),
     Choice(&'static str),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Param {
     pub name: &'static str,
     pub kind: Kind,
@@ -49,11 +55,45 @@ pub struct Param {
     pub shown_by_operands: bool,
     /// Whether a case's text gives it even at its default, as it does every size.
     pub always_shown: bool,
+    /// Gives the one spelling of a value that has several, such as `2x2` for a stride of `2`.
+    pub canonical: Option<fn(&Case, Value) -> Value>,
+    pub fitting: Fitting,
+}
+
+/// How a sweep is fitted to a kernel that does not name a parameter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fitting {
+    /// The parameter takes its default, unless the operands show it.
+    Plain,
+    /// A case that sets it is left out, since the other parameters were drawn to suit it.
+    Essential,
+    /// The operands show it, but a kernel for contiguous operands gets its default.
+    Strided,
+    /// It is another way to name this parameter.
+    StandsFor(&'static str),
 }
 
 impl Param {
     pub const fn new(name: &'static str, kind: Kind, help: &'static str, default: fn(&Case) -> Value) -> Self {
-        Self { name, kind, help, default, shown_by_operands: false, always_shown: matches!(kind, Kind::Size) }
+        let always_shown = matches!(kind, Kind::Size);
+        Self {
+            name,
+            kind,
+            help,
+            default,
+            shown_by_operands: false,
+            always_shown,
+            canonical: None,
+            fitting: Fitting::Plain,
+        }
+    }
+
+    pub const fn spelt(self, canonical: fn(&Case, Value) -> Value) -> Self {
+        Self { canonical: Some(canonical), ..self }
+    }
+
+    pub const fn fitted(self, fitting: Fitting) -> Self {
+        Self { fitting, ..self }
     }
 
     /// A parameter that only describes operands.
@@ -75,6 +115,12 @@ impl Param {
                 let sizes: Option<Vec<usize>> = text.split(['x', 'X']).map(integer).collect();
                 sizes.map(Value::Shape).ok_or_else(|| expected("sizes such as 2x3x4"))
             }
+            Kind::Signed => {
+                let number = |text: &str| text.trim().parse::<i32>().ok().map(i64::from);
+                let numbers: Option<Vec<i64>> = text.split(['x', 'X']).map(number).collect();
+                numbers.map(Value::Signed).ok_or_else(|| expected("a whole number such as -1, or several such as 0x2"))
+            }
+            Kind::Flag => parse_flag(&text.to_ascii_lowercase()).map(Value::Flag).map_err(|wanted| expected(&wanted)),
             Kind::Scalar => {
                 let scalar = text.to_ascii_lowercase().parse().ok().filter(|z: &Scalar| z.is_finite());
                 scalar.map(Value::from).ok_or_else(|| expected("a finite number such as 0.5 or 1-2i"))
@@ -87,6 +133,26 @@ impl Param {
                     .ok_or_else(|| unknown(&format!("`{}` value", self.name), text, choices))
             }
         }
+    }
+}
+
+pub(crate) fn parse_flag(text: &str) -> Result<bool, String> {
+    match text {
+        "true" | "yes" | "on" | "1" => Ok(true),
+        "false" | "no" | "off" | "0" => Ok(false),
+        _ => Err("true or false".into()),
+    }
+}
+
+impl Value {
+    pub fn signed(number: i64) -> Self {
+        Self::Signed(vec![number])
+    }
+}
+
+impl From<bool> for Value {
+    fn from(flag: bool) -> Self {
+        Self::Flag(flag)
     }
 }
 
@@ -137,6 +203,8 @@ impl fmt::Display for Value {
             Self::Integer(integer) => integer.fmt(f),
             Self::Shape(sizes) if sizes.is_empty() => f.write_str("none"),
             Self::Shape(sizes) => f.write_str(&sizes.iter().map(usize::to_string).collect::<Vec<_>>().join("x")),
+            Self::Signed(numbers) => f.write_str(&numbers.iter().map(i64::to_string).collect::<Vec<_>>().join("x")),
+            Self::Flag(flag) => flag.fmt(f),
             Self::Scalar(z) if z.im == 0.0 => write_real(f, z.re),
             Self::Scalar(z) => {
                 if z.re != 0.0 {

@@ -1,5 +1,7 @@
 //! A fill's recipe: the data of one call, and what must come back.
 
+use std::sync::Arc;
+
 use kernelproof_numerics::{Float, Stream};
 
 use crate::param::Scalar;
@@ -100,6 +102,12 @@ impl Sample {
     }
 }
 
+/// A judgement of a recipe's samples that ranges cannot express.
+pub trait Audit: std::fmt::Debug + Send + Sync {
+    /// Gives what is wrong with them, or else their worst error in ULPs if that is what was asked.
+    fn audit(&self, samples: &[f64]) -> Result<Option<f64>, String>;
+}
+
 #[derive(Clone, Debug)]
 pub struct Recipe {
     /// Every operand's contents before the call. Inputs must still hold them after it.
@@ -112,12 +120,15 @@ pub struct Recipe {
     pub gross_error: f64,
     /// Whether an all-zero output would be rejected, unless it is the exact answer.
     pub conclusive: bool,
+    /// Whether outputs must have the very bits of `low`, so that -0 is not 0.
+    pub bitwise: bool,
+    pub audit: Option<Arc<dyn Audit>>,
 }
 
 impl Recipe {
     /// A recipe whose every failure is `wrong`.
     pub fn new(before: Vec<Pattern>, after: Vec<Option<Expected>>) -> Self {
-        Self { before, after, samples: Vec::new(), gross_error: 0.0, conclusive: true }
+        Self { before, after, samples: Vec::new(), gross_error: 0.0, conclusive: true, bitwise: false, audit: None }
     }
 
     /// Fewer samples than this say too little about the typical error.

@@ -9,8 +9,12 @@ use crate::gemm::Gemm;
 use crate::matmul::Matmul;
 use crate::op::Op;
 use crate::suggest::unknown;
+use crate::tensor;
 
-static OPS: LazyLock<RwLock<Vec<&'static dyn Op>>> = LazyLock::new(|| RwLock::new(vec![&Gemm, &Matmul]));
+static OPS: LazyLock<RwLock<Vec<&'static dyn Op>>> = LazyLock::new(|| {
+    let products: [&dyn Op; 2] = [&Gemm, &Matmul];
+    RwLock::new(products.into_iter().chain(tensor::ops().leak().iter().map(|op| op as &dyn Op)).collect())
+});
 
 /// Makes `op` known to this process. An op that has its name already stays.
 pub fn register_op(op: &'static dyn Op) {

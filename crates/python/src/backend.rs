@@ -73,9 +73,10 @@ struct Kernels {
 impl Kernels {
     fn open(load: &Bound<'_, PyAny>, spec: &Spec, worker: usize) -> Result<Self, String> {
         let py = load.py();
-        let loaded = load.call1((&spec.target, spec.option("kernel")));
+        let loaded = load.call1((&spec.target, spec.option("kernel"), spec.option("device")));
         let kernels = loaded.and_then(|callers| callers.try_iter()?.map(|caller| Kernel::new(&caller?)).collect());
         let mut kernels: Vec<Kernel> = kernels.map_err(|error| error.value(py).to_string())?;
+
         let mut gpu = kernels.iter().any(|kernel| kernel.on_gpu).then(|| open_memory(spec.option("device"), worker));
         let mut lines = Vec::new();
         for kernel in &mut kernels {
@@ -112,7 +113,10 @@ impl Kernels {
         }
         kernel.ask(|caller| {
             let [plain, types] = values(caller.py(), case, &kernel.takes)?;
-            let operands = case.operands().into_iter().map(|operand| (operand.shape, in_frameworks(operand.dtype).0));
+            let operands = case
+                .operands()
+                .into_iter()
+                .map(|operand| (operand.name, operand.shape, in_frameworks(operand.dtype).0));
             caller.call_method1("prepare", (plain, types, Vec::from_iter(operands))).map(drop)
         })?;
         let has_others = self.kernels.iter().any(|other| other.name != kernel.name);
@@ -202,7 +206,7 @@ impl Backend for Kernels {
     }
 }
 
-/// Makes this process a worker. `load` gets the backend's target and its `kernel` option, and gives callers.
+/// Makes this process a worker. `load` gets the backend's target and its `kernel` and `device` options, and gives callers.
 #[pyfunction]
 pub fn serve(py: Python<'_>, load: Py<PyAny>) -> PyResult<()> {
     let open = |backend: &str, worker| {

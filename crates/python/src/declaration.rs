@@ -1,5 +1,7 @@
 //! What `@kp.kernel` must know of an op, and the [`Offer`] that its arguments amount to.
 
+use std::collections::HashMap;
+
 use kernelproof_backends::Offer;
 use kernelproof_ops::{Case, Kind, Param, Role, find_dtype, find_op};
 use pyo3::prelude::*;
@@ -11,8 +13,10 @@ pub struct Op {
     name: &'static str,
     /// Each one's name, whether the operands show it, and its choices if it has any.
     params: Vec<(&'static str, bool, &'static [&'static str])>,
-    /// Each one's name, whether it is read, and whether it is written.
-    operands: Vec<(&'static str, bool, bool)>,
+    /// Each one's name, whether it is read, whether it is written, and any parameter that leaves it out.
+    operands: Vec<(&'static str, bool, bool, Option<&'static str>)>,
+    /// For each such parameter, the value that does so.
+    switches: HashMap<&'static str, String>,
 }
 
 #[pymethods]
@@ -22,11 +26,20 @@ impl Op {
         let op = find_op(name).map_err(bad_input)?;
         let plain = Case::of(op, op.dtypes()[0], []).map_err(bad_input)?;
         let choices = |param: &Param| if let Kind::Choice(choices) = param.kind { choices } else { &[] };
-        let operands = plain.operands().into_iter();
+        let slots = op.slots(&plain);
+        let off = |param: &Param| match param.kind {
+            Kind::Flag => false.to_string(),
+            _ => (param.default)(&plain).to_string(),
+        };
+        let switches = op.params().iter().filter(|param| slots.iter().any(|slot| slot.switch == Some(param.name)));
         Ok(Self {
             name: op.name(),
             params: op.params().iter().map(|param| (param.name, param.shown_by_operands, choices(param))).collect(),
-            operands: operands.map(|one| (one.name, one.role != Role::Output, one.is_output())).collect(),
+            operands: slots
+                .iter()
+                .map(|one| (one.name, one.role != Role::Output, one.role != Role::Input, one.switch))
+                .collect(),
+            switches: switches.map(|param| (param.name, off(param))).collect(),
         })
     }
 }

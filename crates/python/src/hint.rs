@@ -8,7 +8,12 @@ pub fn hint(case: &Case, operands: &[Operand]) -> Option<String> {
     for (index, (param, value)) in case.op().params().iter().zip(case.values()).enumerate() {
         let (kind, limit) = match (param.name, value) {
             (_, Value::Integer(0)) if param.kind == Kind::Size => ("empty", ">= 1"),
+            ("shape", Value::Shape(sizes)) if sizes.contains(&0) => ("empty", ">= 1"),
             _ if case.is_default(index) => continue,
+            ("other_shape", _) => {
+                kinds.push("broadcast");
+                continue;
+            }
             ("batch", Value::Shape(_)) => ("batched", "== none"),
             ("vector", _) => ("one-dimensional", "== none"),
             _ => continue,
@@ -18,8 +23,8 @@ pub fn hint(case: &Case, operands: &[Operand]) -> Option<String> {
     }
     kinds.dedup();
     let mut declarations = Vec::from_iter((!limits.is_empty()).then(|| format!("limits=\"{}\"", limits.join(", "))));
-    if !operands.iter().all(Operand::is_contiguous) {
-        kinds.push("strided");
+    kinds.extend((!operands.iter().all(Operand::is_contiguous)).then_some("strided"));
+    if kinds.contains(&"strided") || kinds.contains(&"broadcast") {
         declarations.push("contiguous=True".into());
     }
     (!kinds.is_empty())

@@ -24,6 +24,8 @@ pub fn in_frameworks(dtype: DType) -> (&'static str, u8) {
         DType::E5m2Fnuz => ("float8_e5m2fnuz", 13),
         DType::I8 => ("int8", 0),
         DType::I32 => ("int32", 0),
+        DType::I64 => ("int64", 0),
+        DType::Bool => ("bool", 6),
         DType::U8 => ("uint8", UNSIGNED),
     }
 }

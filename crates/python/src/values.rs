@@ -14,6 +14,11 @@ pub fn values<'py>(py: Python<'py>, case: &Case, names: &[String]) -> PyResult<[
         match *value {
             Value::Integer(integer) => plain.set_item(param.name, integer),
             Value::Shape(ref sizes) => plain.set_item(param.name, PyTuple::new(py, sizes)?),
+            Value::Signed(ref numbers) if numbers.len() == 1 && param.name != "dims" => {
+                plain.set_item(param.name, numbers[0])
+            }
+            Value::Signed(ref numbers) => plain.set_item(param.name, PyTuple::new(py, numbers)?),
+            Value::Flag(flag) => plain.set_item(param.name, flag),
             Value::Scalar(value) => plain.set_item(param.name, scalar(py, case, value)?),
             Value::Type(dtype) => types.set_item(param.name, in_frameworks(dtype).0),
             Value::Choice(value) => plain.set_item(param.name, choice(case, param, value)),

@@ -52,6 +52,9 @@ impl<W: Write> Terminal<W> {
         self.bar.inc(1);
         let is_new_symptom = self.groups.add(result);
         let CaseResult { outcome, backend, case, .. } = result;
+        if let Some(ulps) = result.worst_ulps {
+            self.say(&format!("  {case}: the worst error is {ulps:.2} ULPs"))?;
+        }
         if self.verbose {
             self.say(format!("{outcome:<12} {backend}  {case}  {}", result.detail).trim_end())
         } else if !self.is_live {

@@ -68,6 +68,9 @@ pub struct CaseResult {
     /// Outputs that equal those of the backend given to `--against`.
     #[serde(skip_serializing_if = "is_zero")]
     pub compared: u64,
+    /// Over every input of an exhaustive case, in units of the last place.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub worst_ulps: Option<f64>,
     /// The names of the fills that ran, with spaces between them.
     #[serde(skip_serializing_if = "String::is_empty", serialize_with = "as_words")]
     pub fills: String,

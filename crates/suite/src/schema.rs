@@ -127,6 +127,8 @@ fn value_of(kind: Kind) -> Value {
             json!({"type": ["integer", "string"], "minimum": 0, "pattern": r"^\d+( *\.\. *\d*( *step *\d+)?)?$"})
         }
         Kind::Shape => json!({"type": ["integer", "string"], "minimum": 0, "pattern": r"^(none|\d+(x\d+)*)$"}),
+        Kind::Signed => json!({"type": ["integer", "string"], "pattern": r"^-?\d+(x-?\d+)*$"}),
+        Kind::Flag => json!({"type": "boolean"}),
         Kind::Scalar => json!({"type": ["number", "string"]}),
         Kind::Type => reference("dtype"),
         Kind::Choice(choices) => json!({"enum": choices}),

@@ -106,7 +106,7 @@ impl Memory for HostMemory {
                     findings.violation = placed.first_change(pattern).map(|offset| Violation { operand: index, offset, write: true });
                 }
                 if let Some(expected) = &scene.recipe.after[index] {
-                    placed.compare::<L>(index, expected, &mut findings);
+                    placed.compare::<L>(index, expected, scene.compared_as(index), &mut findings);
                 }
                 if scene.digest && operand.is_output() {
                     findings.digest = findings.digest.wrapping_add(placed.digest::<L>(pattern));

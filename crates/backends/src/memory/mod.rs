@@ -10,6 +10,7 @@ mod placed;
 mod program;
 mod resident;
 
+use kernelproof_numerics::Format;
 use kernelproof_ops::{Contract, Operand, Recipe};
 
 pub use copied::CopiedMemory;
@@ -28,6 +29,14 @@ pub struct Scene<'a> {
     pub contract: &'a Contract,
     /// Whether to take a digest of the outputs.
     pub digest: bool,
+}
+
+impl Scene<'_> {
+    /// The format in whose order an operand is compared. That of integers tells all bit patterns apart.
+    fn compared_as(&self, operand: usize) -> Format {
+        let format = self.operands[operand].dtype.format();
+        if self.recipe.bitwise { Format::Int { bytes: format.bytes(), signed: false } } else { format }
+    }
 }
 
 /// Guarded storage for operands. Steps may only be queued until [`Memory::collect`].

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
-use kernelproof_numerics::{Lane, vectorised, with_lane};
+use kernelproof_numerics::{Format, Lane, vectorised, with_lane};
 use kernelproof_ops::{Axis, Expected, Operand, Pattern};
 
 use super::layout::{MARGIN, poisoned_ends};
@@ -234,9 +234,9 @@ impl<'a, E: Pod + PartialEq> Placed<'a, E> {
     }
 
     /// Compares every element of an output, which is operand number `index`. `L` holds one lane.
-    pub fn compare<L: Lane>(&self, index: usize, expected: &Expected, findings: &mut Findings) {
+    pub fn compare<L: Lane>(&self, index: usize, expected: &Expected, format: Format, findings: &mut Findings) {
         let Self { ref arena, start, ref lines, .. } = *self;
-        let order = Order::<L>::new(self.operand.dtype.format());
+        let order = Order::<L>::new(format);
         let (lows, axis) = (cast_slice::<u8, E>(expected.low.pool.bytes()), lines.inner_axis(&expected.low));
         let highs = expected.high.as_ref().map(|pool| cast_slice::<u8, E>(pool.bytes()));
         let (mut low_scratch, mut high_scratch) = (Vec::new(), Vec::new());

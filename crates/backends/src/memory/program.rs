@@ -151,7 +151,7 @@ impl Program {
         }
         let line_count = if lines.len == 0 { 0 } else { lines.outer.iter().map(|outer| outer.1).product() };
         self.tasks = self.tasks.max(line_count * lines.len.div_ceil(CHUNK));
-        let order = Order::<u64>::new(format);
+        let order = Order::<u64>::new(scene.compared_as(index));
         let elements = |bytes: usize| (bytes / element) as u64;
         let expected = scene.recipe.after[index].as_ref();
         let mut view = View {

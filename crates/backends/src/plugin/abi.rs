@@ -62,6 +62,7 @@ pub struct kp_param {
     pub name: *const c_char,
     /// Any value, as a case spells it. Choices and types have no other form.
     pub text: *const c_char,
+    /// A flag is 0 or 1. Signed numbers, such as axes, are in `shape`, and the first is here too.
     pub integer: i64,
     pub real: f64,
     pub imaginary: f64,
@@ -76,7 +77,7 @@ pub struct kp_call {
     pub op: *const c_char,
     /// Such as "matmul:f32:m=2,n=3,k=4".
     pub case_text: *const c_char,
-    /// Inputs and outputs, in the op's order.
+    /// The inputs and outputs that the case has, in the op's order.
     pub tensors: *const *const kp_tensor,
     pub tensor_count: usize,
     /// Every parameter of the op, with those at their defaults.

@@ -45,6 +45,11 @@ impl Storage {
             &Value::Integer(integer) => kp_param { integer: integer as i64, ..plain },
             Value::Scalar(scalar) => kp_param { real: scalar.re, imaginary: scalar.im, ..plain },
             Value::Shape(sizes) => kp_param { rank: sizes.len(), shape: self.numbers(sizes), ..plain },
+            &Value::Flag(flag) => kp_param { integer: flag.into(), ..plain },
+            Value::Signed(numbers) => {
+                let shape = self.numbers.push_mut(numbers.clone()).as_ptr();
+                kp_param { integer: numbers[0], rank: numbers.len(), shape, ..plain }
+            }
             _ => plain,
         }
     }

@@ -38,11 +38,14 @@ pub enum Command {
         #[arg(short, long = "backend", value_name = "BACKEND")]
         backends: Vec<Spec>,
     },
-    /// List the ops, with their types and parameters
+    /// List the ops with their parameters, and the types in which each backend runs them
     Ops {
         /// Only these ops
         #[arg(value_name = "OP")]
         names: Vec<String>,
+        /// A backend for the table; by default one of each kind that is found
+        #[arg(short, long = "backend", value_name = "BACKEND")]
+        backends: Vec<Spec>,
     },
     /// Measure the contract that a backend really keeps, and print it for a suite
     Numerics(Numerics),

@@ -3,11 +3,11 @@
 use std::io::{self, Write};
 
 use kernelproof_backends::{Spec, discover, families};
-use kernelproof_ops::{Kind, all_ops, find_op};
+use kernelproof_ops::{Case, Kind, Role, Slot, all_ops, find_op};
 use kernelproof_report::printable;
 use kernelproof_runner::{Inquiry, Launch, Target};
 
-use super::{Error, status};
+use super::{Error, status, support};
 
 pub fn backends(named: &[Spec], launch: &Launch) -> Result<u8, Error> {
     let found = || discover().iter().map(|name| name.parse()).collect::<Result<Vec<Spec>, _>>();
@@ -35,23 +35,31 @@ pub fn backends(named: &[Spec], launch: &Launch) -> Result<u8, Error> {
     Ok(status::OK)
 }
 
-pub fn ops(names: &[String]) -> Result<u8, Error> {
+pub fn ops(names: &[String], named: &[Spec], launch: &Launch) -> Result<u8, Error> {
     let ops =
         if names.is_empty() { all_ops() } else { names.iter().map(|name| find_op(name)).collect::<Result<_, _>>()? };
     let mut out = io::stdout().lock();
-    for op in ops {
+    for op in &ops {
         let dtypes: Vec<_> = op.dtypes().iter().map(|dtype| dtype.name()).collect();
         writeln!(out, "{}: {}\n  types: {}", op.name(), op.summary(), dtypes.join(" "))?;
+        let slots = op.slots(&Case::of(*op, op.dtypes()[0], [])?);
+        let name = |slot: &Slot| if slot.switch.is_some() { format!("[{}]", slot.name) } else { slot.name.into() };
+        let list = |other| Vec::from_iter(slots.iter().filter(|slot| slot.role != other).map(name)).join(", ");
+        writeln!(out, "  operands: {} -> {}", list(Role::Output), list(Role::Input))?;
         for param in op.params() {
             let values = match param.kind {
                 Kind::Size | Kind::Integer => "N".into(),
                 Kind::Shape => "AxBxC".into(),
+                Kind::Signed => "±N".into(),
+                Kind::Flag => "true|false".into(),
                 Kind::Scalar => "X".into(),
                 Kind::Type => "TYPE".into(),
                 Kind::Choice(choices) => choices.join("|"),
             };
-            writeln!(out, "  {:<16} {}", format!("{}={values}", param.name), param.help)?;
+            writeln!(out, "  {:<24} {}", format!("{}={values}", param.name), param.help)?;
         }
     }
-    Ok(status::OK)
+    let specs = if named.is_empty() { support::one_of_each_kind() } else { named.to_vec() };
+    let all_available = support::write_table(&mut out, &ops, &specs, launch)?;
+    Ok(if all_available || named.is_empty() { status::OK } else { status::NOTHING_CHECKED })
 }

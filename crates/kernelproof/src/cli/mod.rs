@@ -5,6 +5,7 @@ mod catalog;
 mod new;
 mod numerics;
 mod run;
+mod support;
 
 use std::ffi::OsString;
 use std::io::{self, BufWriter, Write};
@@ -40,7 +41,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>, launch: &Launch) -> u
         Command::Run(arguments) => run::run(&arguments, launch),
         Command::List { selection, count } => list(&selection, count),
         Command::Backends { backends } => catalog::backends(&backends, launch),
-        Command::Ops { names } => catalog::ops(&names),
+        Command::Ops { names, backends } => catalog::ops(&names, &backends, launch),
         Command::Numerics(arguments) => numerics::numerics(&arguments, launch),
         Command::New(arguments) => new::new(&arguments),
         Command::Schema => {

@@ -204,13 +204,8 @@ impl<'a> Canvas<'a> {
             Pattern { pool: Pool::encode(product.out.dtype, &table.low), axes: self.result_axes(rows * cols, cols) };
         let high = (!table.high[0].is_empty()).then(|| Pool::encode(product.out.dtype, &table.high));
         let gross_error = draft.gross_error;
-        Recipe {
-            before: self.patterns(draft),
-            after: vec![None, None, Some(Expected { low, high })],
-            samples,
-            gross_error,
-            conclusive,
-        }
+        let plain = Recipe::new(self.patterns(draft), vec![None, None, Some(Expected { low, high })]);
+        Recipe { samples, gross_error, conclusive, ..plain }
     }
 
     /// Picks one element for each distinct result that has a variance.

@@ -49,6 +49,8 @@ pub struct Judged {
     misses: Vec<Miss>,
     /// Of the samples' errors, in units of what a right kernel typically has at most.
     rms: f64,
+    /// What the recipe's audit found wrong, or else measured.
+    audit: Result<Option<f64>, String>,
 }
 
 /// The shortest text that reads back as the same value of `dtype`.
@@ -74,11 +76,16 @@ impl Judged {
             |(sample, actual): (&Sample, &f64)| (actual - sample.value - sample.residual).powi(2) / sample.variance;
         let squares = recipe.samples.iter().zip(&findings.samples).map(square);
         let rms = (squares.sum::<f64>() / recipe.samples.len().max(1) as f64).sqrt();
-        Self { attempt, findings, misses, rms }
+        let audit = recipe.audit.as_ref().map_or(Ok(None), |audit| audit.audit(&findings.samples));
+        Self { attempt, findings, misses, rms, audit }
     }
 
     pub fn failed(&self) -> bool {
-        self.findings.wrong > 0 || self.rms > Recipe::MAX_RMS
+        self.findings.wrong > 0 || self.rms > Recipe::MAX_RMS || self.audit.is_err()
+    }
+
+    pub fn worst_ulps(&self) -> Option<f64> {
+        self.audit.as_ref().ok().copied().flatten()
     }
 
     pub fn excuse(&mut self) {
@@ -89,7 +96,7 @@ impl Judged {
     /// Whether it failed by more than any lack of precision explains.
     pub fn is_gross(&self) -> bool {
         let gross = self.attempt.recipe.gross_error;
-        gross.is_finite() && self.misses.first().is_some_and(|miss| miss.distance() >= gross)
+        gross.is_finite() && (self.audit.is_err() || self.misses.first().is_some_and(|miss| miss.distance() >= gross))
     }
 
     pub fn into_capture(self) -> Capture {
@@ -121,6 +128,9 @@ impl Judged {
     pub fn describe(&self, trial: &Trial, explanation: Option<String>) -> String {
         let setting = trial.setting(&self.attempt);
         let Some(miss) = self.misses.first() else {
+            if let Err(problem) = &self.audit {
+                return format!("{problem} ({setting})");
+            }
             let (count, rms, limit) = (self.findings.samples.len(), self.rms, Recipe::MAX_RMS);
             return format!(
                 "over {count} results the typical error is {rms:.1} times what the contract gives, and may be {limit} ({setting})"
@@ -129,6 +139,7 @@ impl Judged {
         let operand = &trial.operands[miss.operand];
         let [actual, low, high] = [miss.actual, miss.low, miss.high].map(|value| number(value, operand.dtype));
         let wanted = match low == high {
+            true if actual == low => format!("{low} with the very bits that it had"),
             true => format!("exactly {low}"),
             false if miss.low.is_finite() => format!("from {low} to {high}"),
             false => format!("{low} or {high}"),

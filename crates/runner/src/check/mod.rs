@@ -137,6 +137,8 @@ fn check_variant(trial: &mut Trial, all_fills: bool) -> Result<(), Fault> {
     }
     let mut judged = trial.run(attempts)?;
     excuse_by_controls(trial, &mut judged)?;
+    trial.verdict.worst_ulps =
+        judged.iter().filter_map(Judged::worst_ulps).chain(trial.verdict.worst_ulps).reduce(f64::max);
     let (original, repeat) = (&judged[repeated], judged.get(fills.len()).unwrap_or(&judged[repeated]));
     if original.failed() != repeat.failed() {
         let (failure, when) = if repeat.failed() {

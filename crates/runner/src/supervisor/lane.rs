@@ -189,7 +189,7 @@ impl<'a, 'b> Lane<'a, 'b> {
         let (shared, case) = (self.shared, &planned.case);
         let marked = planned.mark.as_ref().and_then(|mark| marks::apply(mark, verdict.fault.as_ref()));
         let needs_triage = marked.is_none() && verdict.outcome().is_failure();
-        let Verdict { fault, calls, kernel_seconds, fills, variants, output, compared, .. } = verdict;
+        let Verdict { fault, calls, kernel_seconds, fills, variants, output, compared, worst_ulps, .. } = verdict;
         let Fault { outcome, symptom, detail, .. } =
             marked.or(fault).unwrap_or_else(|| Fault::plain(Outcome::Pass, ""));
         let mut result = CaseResult {
@@ -204,6 +204,7 @@ impl<'a, 'b> Lane<'a, 'b> {
             kernel_seconds,
             at_seconds: 0.0,
             compared,
+            worst_ulps,
             fills,
             variants,
             output,

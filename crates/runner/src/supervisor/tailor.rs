@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use kernelproof_backends::Offer;
-use kernelproof_ops::{Case, Kind, Value};
+use kernelproof_ops::{Case, Param, Value};
 use kernelproof_suite::Planned;
 
 /// Cases above this many multiply-adds wait until cheaper ones have had a round.
@@ -28,10 +28,15 @@ pub fn tailor(cases: impl Iterator<Item = Planned>, offers: &[Offer]) -> Vec<Pla
 }
 
 fn sizes(case: &Case) -> impl Iterator<Item = usize> {
-    case.op().params().iter().zip(case.values()).filter_map(|(param, value)| match (param.kind, value) {
-        (Kind::Size, &Value::Integer(size)) => Some(size),
-        _ => None,
-    })
+    case.op().params().iter().zip(case.values()).flat_map(|(param, value)| sizes_in(param, value)).copied()
+}
+
+fn sizes_in<'a>(param: &Param, value: &'a Value) -> &'a [usize] {
+    match value {
+        Value::Integer(size) if param.always_shown => std::slice::from_ref(size),
+        Value::Shape(sizes) if param.always_shown => sizes,
+        _ => &[],
+    }
 }
 
 /// What a case tries: for each parameter, the classes of value that kernels tend to treat apart.
@@ -39,12 +44,13 @@ fn features(case: &Case) -> Vec<(usize, usize, String)> {
     let mut features = Vec::new();
     for (index, (param, value)) in case.op().params().iter().zip(case.values()).enumerate() {
         let classes = match value {
-            &Value::Integer(size) if param.kind == Kind::Size => {
-                let evenness = size.trailing_zeros().min(5);
-                vec![
-                    format!("{} {}", size.checked_ilog2().map_or(0, |bits| bits + 1), evenness > 3),
-                    format!("{evenness} {}", size % 4),
-                ]
+            Value::Integer(_) | Value::Shape(_) if param.always_shown => {
+                let classes = |(axis, size): (usize, &usize)| {
+                    let (bits, evenness) =
+                        (size.checked_ilog2().map_or(0, |bits| bits + 1), size.trailing_zeros().min(5));
+                    [format!("{axis} {bits} {}", evenness > 3), format!("{axis} {evenness} {}", size % 4)]
+                };
+                sizes_in(param, value).iter().rev().enumerate().flat_map(classes).collect()
             }
             _ if case.is_default(index) => continue,
             Value::Integer(integer) => vec![(integer >> 20 > 0).to_string()],

@@ -82,6 +82,7 @@ pub struct Verdict {
     /// Outputs found equal to another backend's.
     pub compared: u64,
     pub measured: Option<Measured>,
+    pub worst_ulps: Option<f64>,
 }
 
 impl Verdict {
