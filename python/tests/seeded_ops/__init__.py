@@ -1,0 +1,1 @@
+"""NumPy kernels for the neural-network ops, each with seeded faults and with right ways to differ."""
