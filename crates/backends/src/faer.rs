@@ -36,8 +36,7 @@ impl Backend for Faer {
     }
 
     fn prepare(&mut self, case: &Case) -> Result<Vec<Variant>, Fault> {
-        let shape =
-            GemmShape::of(case).ok_or_else(|| Fault::unsupported(format!("faer has no {}", case.op().name())))?;
+        let shape = GemmShape::of(case).ok_or_else(|| Fault::lacks_op("faer", case))?;
         let multiply: Multiply = match (case.dtype(), shape.compute) {
             (DType::F32, DType::F32) => |call, shape, slice| multiply(call, shape, slice, |z| z.re as f32),
             (DType::F64, _) => |call, shape, slice| multiply(call, shape, slice, |z| z.re),

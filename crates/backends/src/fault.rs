@@ -1,6 +1,6 @@
 //! A verdict other than `pass`, with its evidence.
 
-use kernelproof_ops::Outcome;
+use kernelproof_ops::{Case, Outcome};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,6 +26,15 @@ impl Fault {
 
     pub fn unsupported(reason: impl Into<String>) -> Self {
         Self::plain(Outcome::Unsupported, reason)
+    }
+
+    /// All the ops that a library lacks share one symptom.
+    pub fn lacks_op(library: &str, case: &Case) -> Self {
+        Self::new(
+            Outcome::Unsupported,
+            format!("{library} lacks these ops"),
+            format!("{library} has no {}", case.op().name()),
+        )
     }
 
     pub fn fatal(self) -> Self {

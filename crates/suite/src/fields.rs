@@ -20,16 +20,18 @@ pub const NAME: Key = &["name"];
 pub const OP: Key = &["op", "ops"];
 pub const OUTCOMES: Key = &["outcomes", "outcome"];
 pub const REASON: Key = &["reason"];
+pub const SOMETIMES: Key = &["sometimes"];
 pub const TESTS: Key = &["tests"];
 pub const TYPE_SETS: Key = &["type_sets"];
 pub const UNSUPPORTED: Key = &["unsupported"];
 pub const VERSION: Key = &["version"];
+pub const WHEN: Key = &["when"];
 
 pub const FILE_KEYS: &[Key] =
     &[VERSION, INCLUDE, DEFINITIONS, TYPE_SETS, CATEGORY, BACKENDS, CONTRACT, TESTS, KNOWN_BUGS, UNSUPPORTED];
 pub const TEST_KEYS: &[Key] = &[OP, CASE, NAME, CATEGORY, BACKENDS, CONTRACT, KNOWN_BUGS, UNSUPPORTED];
-pub const KNOWN_BUG_KEYS: &[Key] = &[OP, CASE, REASON, BACKENDS, OUTCOMES];
-pub const UNSUPPORTED_KEYS: &[Key] = &[OP, CASE, REASON, BACKENDS];
+pub const KNOWN_BUG_KEYS: &[Key] = &[OP, CASE, WHEN, REASON, BACKENDS, OUTCOMES, SOMETIMES];
+pub const UNSUPPORTED_KEYS: &[Key] = &[OP, CASE, WHEN, REASON, BACKENDS];
 
 pub struct Fields<'a> {
     keys: &'static [Key],

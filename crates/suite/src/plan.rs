@@ -1,6 +1,7 @@
 //! The selected cases of one run, with what the suites say about each.
 
 use std::fmt;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use kernelproof_ops::{Case, ContractPatch, Tier};
@@ -43,7 +44,28 @@ pub struct Plan {
 impl Plan {
     /// Each argument is a suite's path or a case's text. With none, the built-in sweeps are the source.
     pub fn load(arguments: &[String], selectors: &Selectors) -> Result<Self, SuiteError> {
+        Self::load_with_rules(arguments, &[], selectors)
+    }
+
+    /// The rules in `rule_files`, which hold no tests, apply to every case, built-in ones too.
+    pub fn load_with_rules(
+        arguments: &[String],
+        rule_files: &[PathBuf],
+        selectors: &Selectors,
+    ) -> Result<Self, SuiteError> {
         let mut reader = Reader::default();
+        for path in rule_files {
+            reader.read_suite(path);
+            if !std::mem::take(&mut reader.tests).is_empty() {
+                let message = format!(
+                    "`{}` has tests, and a file of known bugs holds only rules; name it as a suite",
+                    path.display()
+                );
+                reader.problems.report(Place::CommandLine.problem(message));
+            }
+        }
+        // These are about a library, and most runs have no case for most of them.
+        let given_rules = reader.rules.len();
         for argument in arguments {
             match Argument::parse(argument) {
                 Ok(Argument::Suite(path)) => reader.read_suite(path),
@@ -62,7 +84,11 @@ impl Plan {
         let selection = Selection::new(selectors, &tests, &mut problems);
         check_combinations(&tests, &mut problems);
         // After any other problem, tests are missing and rules would seem unused.
-        let warnings = if problems.reports() == 0 { check_rules(&rules, &tests, &mut problems) } else { Vec::new() };
+        let warnings = if problems.reports() == 0 {
+            check_rules(&rules[given_rules..], &tests, &mut problems)
+        } else {
+            Vec::new()
+        };
         problems.into_result()?;
         rules.sort_by_key(|rule| rule.tests.len());
         Ok(Self { tests, rules, selection, warnings, is_built_in: arguments.is_empty() })

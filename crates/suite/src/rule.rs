@@ -3,13 +3,16 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use kernelproof_ops::{Case, Op, Outcome, all_ops, unknown};
+use kernelproof_ops::{Case, Kind, Op, Outcome, Param, all_ops, unknown};
 
 use crate::axis::{Axis, Slot};
 use crate::backend::Backends;
 use crate::error::{Place, Problem, Problems, printable};
-use crate::fields::{BACKENDS, Fields, KNOWN_BUG_KEYS, KNOWN_BUGS, OUTCOMES, REASON, UNSUPPORTED, UNSUPPORTED_KEYS};
+use crate::fields::{
+    BACKENDS, Fields, KNOWN_BUG_KEYS, KNOWN_BUGS, OUTCOMES, REASON, SOMETIMES, UNSUPPORTED, UNSUPPORTED_KEYS, WHEN,
+};
 use crate::grid::Grid;
+use crate::select::Expression;
 use crate::type_sets::TypeSets;
 use crate::yaml::{Node, Shape};
 
@@ -20,6 +23,8 @@ pub enum Mark {
     KnownBug {
         reason: String,
         outcomes: Vec<Outcome>,
+        /// Whether a case that it covers may also pass, as when the fault depends on the data.
+        sometimes: bool,
     },
     Unsupported {
         reason: String,
@@ -31,12 +36,16 @@ pub struct Rule {
     pub mark: Arc<Mark>,
     /// `None` covers every case.
     grids: Option<Vec<Grid>>,
+    /// On the text of a case, as `-k` takes it.
+    when: Option<Expression>,
     backends: Option<Backends>,
     /// The run's tests that it applies to. The reader narrows this when a test or a file ends.
     pub tests: Range<usize>,
     /// From a file without tests, which other suites may have more use for.
     pub is_shared: bool,
 }
+
+const SOMETIMES_FLAG: Param = Param::new(SOMETIMES[0], Kind::Flag, "", |_| false.into());
 
 /// The scope of a rule that no test or file has claimed.
 pub const EVERY_TEST: Range<usize> = 0..usize::MAX;
@@ -78,18 +87,37 @@ impl Rule {
             .or_else(|| (!fields.rest.is_empty()).then(|| grids_of_any_op(&fields, type_sets, problems)));
         let backends = fields.get(BACKENDS).and_then(|entry| problems.check(Backends::read(entry)));
         let outcomes = fields.get(OUTCOMES).and_then(|entry| problems.check(entry.parse_each(parse_outcome)));
+        let when = fields.get(WHEN).and_then(|entry| {
+            let parse = |text| Expression::parse(text).map_err(|message| entry.value.place.problem(message));
+            problems.check(entry.value.text("an expression as -k takes it").and_then(parse))
+        });
+        let sometimes =
+            fields.get(SOMETIMES).and_then(|entry| problems.check(entry.parse_each(|text| SOMETIMES_FLAG.parse(text))));
+        let sometimes = sometimes.is_some_and(|flags| flags.contains(&true.into()));
         let reason = reason.or(fields.get(REASON).map(|entry| &entry.value));
         let reason = reason.ok_or_else(|| node.place.problem("this rule needs a `reason`, which reports will show"))?;
         let reason = printable(&reason.text("a reason")?.split_whitespace().collect::<Vec<_>>().join(" "));
         let mark = match is_bug {
-            true => Mark::KnownBug { reason, outcomes: outcomes.unwrap_or_default() },
+            true => Mark::KnownBug { reason, outcomes: outcomes.unwrap_or_default(), sometimes },
             false => Mark::Unsupported { reason },
         };
-        Ok(Self { place: node.place.clone(), mark: mark.into(), grids, backends, tests: EVERY_TEST, is_shared: false })
+        Ok(Self {
+            place: node.place.clone(),
+            mark: mark.into(),
+            grids,
+            when,
+            backends,
+            tests: EVERY_TEST,
+            is_shared: false,
+        })
     }
 
     pub fn covers(&self, case: &Case) -> bool {
         self.grids.as_ref().is_none_or(|grids| grids.iter().any(|grid| grid.contains(case)))
+            && self.when.as_ref().is_none_or(|when| {
+                let text = case.to_string().to_lowercase();
+                when.holds(|word| text.contains(word))
+            })
     }
 
     pub fn holds_on(&self, backend: &str) -> bool {

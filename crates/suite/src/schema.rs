@@ -22,13 +22,15 @@ pub fn schema() -> Value {
         let rule = with_parameters(keys, &ops, json!({"required": fields::REASON}));
         definitions.insert(name.into(), one_or_many(name, json!({"anyOf": [{"type": "string"}, rule]})));
     }
-    for op in &ops {
-        for param in op.params() {
-            let name = definition_name(*op, param);
-            let mut values = one_or_many(&name, value_of(param.kind));
-            values["description"] = format!("{}: {}", op.name(), param.help).into();
-            definitions.insert(name, values);
+    for (name, params) in params_by_name(&ops) {
+        let mut values = Vec::from_iter(params.iter().map(|param| value_of(param.kind)));
+        values.sort_by_key(Value::to_string);
+        values.dedup();
+        let mut definition = one_or_many(&definition_name(name), json!({"anyOf": values}));
+        if params.iter().all(|param| param.help == params[0].help) {
+            definition["description"] = params[0].help.into();
         }
+        definitions.insert(definition_name(name), definition);
     }
     json!({
         "$schema": "http://json-schema.org/draft-07/schema#",
@@ -89,6 +91,8 @@ fn property(key: Key) -> Value {
         fields::OP => ("The ops, as `kernelproof ops` lists them.", reference("op")),
         fields::OUTCOMES => ("The failures expected; any if omitted.", reference("outcome")),
         fields::REASON => ("Why, for reports to show.", json!({"type": "string"})),
+        fields::SOMETIMES => ("Whether the cases covered may also pass.", json!({"type": "boolean"})),
+        fields::WHEN => ("An expression on a case's text, as -k takes it.", json!({"type": "string"})),
         fields::TESTS => ("Each test runs every combination of its values.", reference("test")),
         fields::TYPE_SETS => {
             ("Names for lists of types.", json!({"type": "object", "additionalProperties": reference("dtype")}))
@@ -103,13 +107,8 @@ fn property(key: Key) -> Value {
 
 /// Adds to `object` the format's `keys`, the type, and the parameters of every op.
 fn with_parameters(keys: &[Key], ops: &[&dyn Op], mut object: Value) -> Value {
-    let mut meanings: BTreeMap<&str, Vec<Value>> = BTreeMap::new();
-    for op in ops {
-        for param in op.params() {
-            meanings.entry(param.name).or_default().push(reference(&definition_name(*op, param)));
-        }
-    }
-    let mut all: Map<_, _> = meanings.into_iter().map(|(name, any)| (name.into(), json!({"anyOf": any}))).collect();
+    let mut all: Map<_, _> =
+        params_by_name(ops).into_keys().map(|name| (name.into(), reference(&definition_name(name)))).collect();
     all.extend(properties(&[keys, &[fields::DTYPE]].concat()));
     object["type"] = "object".into();
     object["properties"] = all.into();
@@ -144,8 +143,14 @@ fn requiring(keys: &[Key]) -> Vec<Value> {
     keys.concat().into_iter().map(|spelling| json!({"required": [spelling]})).collect()
 }
 
-fn definition_name(op: &dyn Op, param: &Param) -> String {
-    format!("{}.{}", op.name(), param.name)
+fn params_by_name(ops: &[&dyn Op]) -> BTreeMap<&'static str, Vec<Param>> {
+    let mut named: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    ops.iter().flat_map(|op| op.params()).for_each(|&param| named.entry(param.name).or_default().push(param));
+    named
+}
+
+fn definition_name(param: &str) -> String {
+    format!("parameter.{param}")
 }
 
 fn reference(name: &str) -> Value {

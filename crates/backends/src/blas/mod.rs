@@ -50,8 +50,7 @@ impl Backend for Blas {
     }
 
     fn prepare(&mut self, case: &Case) -> Result<Vec<Variant>, Fault> {
-        let shape =
-            GemmShape::of(case).ok_or_else(|| Fault::unsupported(format!("BLAS has no {}", case.op().name())))?;
+        let shape = GemmShape::of(case).ok_or_else(|| Fault::lacks_op("BLAS", case))?;
         let prepared = self.prepared.insert(gemm::Prepared::new(&mut self.library, shape, self.choices)?);
         Ok(vec![prepared.variant(case)])
     }

@@ -77,6 +77,9 @@ pub struct Selection {
     /// Only cases that match, as in GoogleTest: GLOB:GLOB-EXCLUDED:EXCLUDED
     #[arg(long = "gtest_filter", value_name = "GLOBS", allow_hyphen_values = true)]
     gtest_filter: Option<String>,
+    /// A file of rules that mark cases as known bugs or unsupported, in the built-in sweeps too
+    #[arg(long, value_name = "FILE")]
+    pub known_bugs: Vec<PathBuf>,
 }
 
 impl Selection {
@@ -88,7 +91,7 @@ impl Selection {
             keyword: self.keyword.clone(),
             gtest_filter: self.gtest_filter.clone(),
         };
-        let plan = Plan::load(&self.sources, &selectors)?;
+        let plan = Plan::load_with_rules(&self.sources, &self.known_bugs, &selectors)?;
         for warning in plan.warnings() {
             eprintln!("warning: {warning}");
         }
@@ -112,7 +115,7 @@ pub struct Run {
     /// The deadline for one call [default: 10, and more for large cases]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub timeout: Option<Duration>,
-    /// Skip a backend's remaining cases after this long [default: 30 for quick on your own kernel]
+    /// Skip a backend's remaining cases after this long [default: for quick on your own kernels, 30 for each op]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub budget: Option<Duration>,
     /// Also demand the same bits as this backend gives on the same data

@@ -54,7 +54,8 @@ type Reports<'a> = Vec<(Option<&'a PathBuf>, Box<dyn Report>)>;
 
 fn open_reports(arguments: &Run) -> Result<Reports<'_>, Error> {
     let inputs = arguments.selection.sources.iter().chain(arguments.backends.iter().map(|spec| &spec.target));
-    let mut in_use: Vec<PathBuf> = inputs.filter_map(|input| Path::new(input).canonicalize().ok()).collect();
+    let inputs = inputs.map(Path::new).chain(arguments.selection.known_bugs.iter().map(PathBuf::as_path));
+    let mut in_use: Vec<PathBuf> = inputs.filter_map(|input| input.canonicalize().ok()).collect();
     let mut reports: Reports = Vec::new();
     // An earlier report is emptied only once every file has opened.
     let [json, junit] =

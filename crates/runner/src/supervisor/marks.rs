@@ -9,10 +9,10 @@ pub fn apply(mark: &Mark, fault: Option<&Fault>) -> Option<Fault> {
     let outcome = fault.map_or(Outcome::Pass, |fault| fault.outcome);
     let stale = |symptom, detail| Some(Fault::new(Outcome::UnexpectedPass, symptom, detail));
     match (mark, fault) {
-        (Mark::KnownBug { reason, .. }, None) => {
+        (Mark::KnownBug { reason, sometimes: false, .. }, None) => {
             stale("a known bug passes", format!("it passes, and is marked as a known bug: {reason}"))
         }
-        (Mark::KnownBug { reason, outcomes }, Some(fault))
+        (Mark::KnownBug { reason, outcomes, .. }, Some(fault))
             if outcome.is_failure() && (outcomes.is_empty() || outcomes.contains(&outcome)) =>
         {
             Some(Fault::new(Outcome::KnownBug, reason, format!("{reason} ({outcome}: {})", fault.detail)))

@@ -9,6 +9,7 @@ mod tailor;
 mod target;
 mod triage;
 
+use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
@@ -128,8 +129,9 @@ pub fn run(
             (plan.cases(Some(&target.name)), selected, settings.budget);
         if plan.sweep_tier().is_some() && !offers.is_empty() {
             let tailored = tailor::tailor(cases, &offers);
+            let ops = HashSet::<_>::from_iter(offers.iter().map(|offer| offer.op().name()));
             (count, cases) = (tailored.len() as u64, Box::new(tailored.into_iter()));
-            budget = budget.or(is_quick.then_some(QUICK_BUDGET));
+            budget = budget.or(is_quick.then_some(QUICK_BUDGET * ops.len() as u32));
         }
         sink(&Event::Backend { backend: target.name.clone(), available: true, detail: description, cases: count });
         let mut emit = |mut result: CaseResult| {

@@ -12,7 +12,7 @@ use crate::error::{Place, Problems};
 use crate::test::{Source, Test};
 use crate::type_sets::TypeSets;
 use gtest::GtestFilter;
-use keyword::Expression;
+pub use keyword::Expression;
 
 /// The selectors as typed. A case must satisfy all that are given.
 #[derive(Clone, Debug, Default)]

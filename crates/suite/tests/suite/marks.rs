@@ -30,7 +30,8 @@ known_bugs:
     assert_eq!(summary(&plan, None), "- - - - - - -");
 
     let planned: Vec<_> = plan.cases(Some("blas:x")).collect();
-    let even = Mark::KnownBug { reason: "even".into(), outcomes: vec![Outcome::Memory, Outcome::Wrong] };
+    let even =
+        Mark::KnownBug { reason: "even".into(), outcomes: vec![Outcome::Memory, Outcome::Wrong], sometimes: false };
     assert_eq!(planned[1].mark.as_deref(), Some(&even));
     assert_eq!(planned[6].skip.as_deref(), Some("the suite targets faer or blas:*blis*"));
 }
