@@ -1,9 +1,10 @@
 //! Matrix products of arrays.
 
-use super::sums::{exact_up_to, granule, total};
+use super::sums::{exact_up_to, granule, least, total};
 use super::{Array, Precision};
 use crate::arithmetic::{Addend, Arithmetic, Double, ScaledProduct};
 use crate::matrix::Matrix;
+use crate::vectorised;
 
 /// What else a kernel may add in among a product's terms.
 #[derive(Clone, Copy, Debug, Default)]
@@ -61,9 +62,12 @@ fn add_product(sums: &mut [f64], left: Matrix, right: &Matrix) {
     left.transposed().add_product_to(right, 1.0, sums);
 }
 
-/// NaN counts as the largest of all.
+/// A NaN among the terms of an exact sum gives NaN, so it is left out.
 fn largest(values: &[f64]) -> f64 {
-    f64::from_bits(values.iter().map(|value| value.abs().to_bits()).max().unwrap_or(0))
+    vectorised(
+        #[inline(always)]
+        || -least(values, |value| -value.abs()).min(0.0),
+    )
 }
 
 /// One matrix product with what is added to it.
@@ -106,11 +110,11 @@ impl Terms<'_> {
         let (mut errors, mut row_terms) =
             (Vec::from_iter(left.bound.iter().copied().filter(|_| has_errors)), Vec::new());
         for (row, reaches) in reaches.chunks(left.cols).enumerate() {
-            let least =
+            let negligible =
                 if has_errors && !accumulator.truncates { accumulator.roundoff() * row_total(reaches) } else { 0.0 };
-            row_terms.push(total(reaches, reaches, |reach, _| f64::from(reach > least)));
-            for (error, &reach) in errors.iter_mut().skip(row * left.cols).zip(reaches) {
-                *error += if reach <= least { reach } else { 0.0 };
+            row_terms.push(total(reaches, reaches, |reach, _| f64::from(reach > negligible)));
+            for (error, &reach) in errors.get_mut(row * left.cols..).unwrap_or_default().iter_mut().zip(reaches) {
+                *error += if reach <= negligible { reach } else { 0.0 };
             }
         }
         let (right_reaches, mut bounds) = (right.matrix(right_reaches), vec![0.0; values.len()]);
@@ -123,12 +127,12 @@ impl Terms<'_> {
         let mut magnitudes = multiply(&Double, left.matrix(reaches), &right_reaches, &[]);
         magnitudes.iter_mut().zip(*addend).for_each(|(magnitude, addend)| *magnitude += addend.abs());
         let (range, worst_each) = (accumulator.range(), accumulator.worst(1.0));
-        let (most, least, other_roundings) = (range.max(), range.min_normal(), 3.0 + self.elsewhere as f64);
+        let (most, least_normal, other_roundings) = (range.max(), range.min_normal(), 3.0 + self.elsewhere as f64);
         let rows = bounds.chunks_mut(right.cols).zip(magnitudes.chunks(right.cols));
         for ((bounds, magnitudes), row_terms) in rows.zip(row_terms) {
             for ((bound, &magnitude), &col_terms) in bounds.iter_mut().zip(magnitudes).zip(&col_terms) {
                 let roundings = other_roundings + if col_terms < row_terms { col_terms } else { row_terms };
-                let own = roundings * (worst_each * magnitude + least);
+                let own = roundings * (worst_each * magnitude + least_normal);
                 *bound += if magnitude <= exact_limit {
                     0.0
                 } else if magnitude < most {

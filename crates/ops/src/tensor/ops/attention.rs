@@ -16,7 +16,7 @@ use crate::tensor::engine::{
 
 /// Scores of one head that are held at once, unless that makes fewer queries than `LEAST_QUERIES`.
 const BLOCK_SCORES: usize = 1 << 16;
-const LEAST_QUERIES: usize = 32;
+const LEAST_QUERIES: usize = 96;
 /// In every form, after the batch, the heads of keys, and the heads of queries that share one.
 const POSITIONS: usize = 3;
 const FEATURES: usize = 4;
