@@ -57,3 +57,41 @@ impl Buffer<'_> {
         }
     }
 }
+
+/// Rows that repeat. These methods treat elements as bytes, and so take no lane.
+impl Buffer<'_> {
+    /// The matrix as runs of adjacent bytes: their length, and their starts.
+    fn runs(&self, offset: usize, mut axes: MatrixAxes) -> (usize, impl Iterator<Item = usize> + use<>) {
+        if axes[1].1 != 1 || axes[1].0 == 1 {
+            axes.swap(0, 1);
+        }
+        let ([(mut rows, row_stride), (mut cols, col_stride)], mut len) = (axes, 1);
+        if col_stride == 1 || cols == 1 {
+            (len, cols) = (cols, 1);
+            if row_stride == len {
+                (len, rows) = (len * rows, 1);
+            }
+        }
+        let bytes = self.operand.dtype.bytes();
+        let row = move |row| (0..cols).map(move |col| (offset + row * row_stride + col * col_stride) * bytes);
+        (len * bytes, (0..rows).flat_map(row))
+    }
+
+    /// Whether each row has the bits of the row `period` before it. The matrix has more rows than that.
+    pub(crate) fn repeats(&self, offset: usize, [(rows, stride), cols]: MatrixAxes, period: usize) -> bool {
+        let (len, mut starts) = self.runs(offset, [(rows - period, stride), cols]);
+        let shift = period * stride * self.operand.dtype.bytes();
+        starts.all(|start| self.bytes[start..][..len] == self.bytes[start + shift..][..len])
+    }
+
+    /// Fills the matrix with copies of its first `period` rows.
+    pub(crate) fn repeat(&mut self, offset: usize, [(rows, stride), cols]: MatrixAxes, period: usize) {
+        let mut done = period;
+        while done < rows {
+            let (len, starts) = self.runs(offset, [(done.min(rows - done), stride), cols]);
+            let shift = done * stride * self.operand.dtype.bytes();
+            starts.for_each(|start| self.bytes.copy_within(start..start + len, start + shift));
+            done *= 2;
+        }
+    }
+}

@@ -16,7 +16,7 @@ use kernelproof_numerics::{Addend, Arithmetic, DType, Matrix, ScaledProduct, Val
 
 pub use sweep::{Sizes, sizes, thinning};
 
-use crate::buffer::Buffer;
+use crate::buffer::{Buffer, MatrixAxes};
 use crate::case::Case;
 use crate::contract::Contract;
 use crate::operand::Operand;
@@ -70,6 +70,8 @@ pub struct Product {
 }
 
 const OUTER: [Dimension; 2] = [Dimension::Row, Dimension::Col];
+/// The search for a period stops here, since a near miss costs a pass over the operand.
+const LONGEST_PERIOD: usize = 300;
 
 /// A real matrix, or the real and imaginary parts of a complex one.
 type Lanes<T> = Vec<T>;
@@ -176,17 +178,41 @@ impl Product {
         (0..self.lanes()).map(lane_of_result).collect()
     }
 
+    /// The axes of the result along `side` and across it, of these sizes.
+    fn result_axes(&self, side: usize, outer: [usize; 2]) -> MatrixAxes {
+        [side, 1 - side].map(|side| (outer[side], self.out.stride(OUTER[side])))
+    }
+
+    /// The numbers of rows and of columns after which everything that one result depends on repeats.
+    fn periods_in(&self, buffers: &[Buffer], batch: &[usize]) -> [usize; 2] {
+        let mut outer = self.outer;
+        for (side, factor) in self.factors.iter().enumerate() {
+            let size = outer[side];
+            let factor_axes = [(size, factor.stride(OUTER[side])), (self.depth, factor.stride(Dimension::Depth))];
+            let sources = [
+                self.multiplies().then(|| (&buffers[factor.operand], factor.batch_offset(batch), factor_axes)),
+                self.accumulates()
+                    .then(|| (&buffers[self.out.operand], self.out.batch_offset(batch), self.result_axes(side, outer))),
+            ];
+            let is_period = |&period: &usize| {
+                sources.iter().flatten().all(|&(buffer, offset, axes)| buffer.repeats(offset, axes, period))
+            };
+            outer[side] = (1..=(size * 3 / 4).min(LONGEST_PERIOD)).find(is_period).unwrap_or(size);
+        }
+        outer
+    }
+
+    /// Equal inputs give equal results in every arithmetic, so those that repeat are worked out once.
     pub fn evaluate(&self, arithmetic: &dyn Arithmetic, buffers: &mut [Buffer]) {
         if self.is_empty() {
             return;
         }
-        let [rows, cols] = self.outer;
         let lanes_if = |used: bool| 0..if used { self.lanes() } else { 0 };
-        let result_axes = [0, 1].map(|side| (self.outer[side], self.out.stride(OUTER[side])));
         for batch in indices(&self.batch) {
+            let distinct @ [rows, cols] = self.periods_in(buffers, &batch);
             let [left, right] = [0, 1].map(|side| {
                 let part = &self.factors[side];
-                let axes = [(self.depth, part.stride(Dimension::Depth)), (self.outer[side], part.stride(OUTER[side]))];
+                let axes = [(self.depth, part.stride(Dimension::Depth)), (distinct[side], part.stride(OUTER[side]))];
                 let read = |lane| {
                     let matrix = buffers[part.operand].read_matrix(part.batch_offset(&batch), axes, lane);
                     if part.conjugate && lane == 1 { matrix.map(|value| -value) } else { matrix }
@@ -194,11 +220,13 @@ impl Product {
                 lanes_if(self.multiplies()).map(read).collect::<Vec<_>>()
             });
             let (out, start) = (&mut buffers[self.out.operand], self.out.batch_offset(&batch));
-            let old: Vec<_> =
-                lanes_if(self.accumulates()).map(|lane| out.read_rows(start, result_axes, lane)).collect();
+            let corner = self.result_axes(0, distinct);
+            let old: Vec<_> = lanes_if(self.accumulates()).map(|lane| out.read_rows(start, corner, lane)).collect();
             for (lane, values) in self.formula(arithmetic, rows * cols, [&left, &right], &old).iter().enumerate() {
-                out.write_rows(start, result_axes, lane, &values.value);
+                out.write_rows(start, corner, lane, &values.value);
             }
+            out.repeat(start, self.result_axes(1, [rows, self.outer[1]]), cols);
+            out.repeat(start, self.result_axes(0, self.outer), rows);
         }
     }
 
