@@ -113,3 +113,14 @@ fn a_sum_that_may_overflow_has_no_bound() {
     let bound = |bits| Oracle(Accumulator { bits, truncates: false }).sum_of_products(1, &product, &[]).bound[0];
     assert!(bound(11) == f64::INFINITY && bound(24) < 1.0);
 }
+
+#[test]
+fn every_shape_of_tile_is_summed_exactly() {
+    for (rows, cols, depth) in (1..=14).flat_map(|rows| (1..=18).map(move |cols| (rows, cols, 257 + rows))) {
+        for problem in (0..4).map(|seed| Problem::new([depth, rows, cols], 10, seed)) {
+            for (index, &value) in problem.solve(&Double).value.iter().enumerate() {
+                assert_eq!(value as i128, problem.exact(index), "{rows}x{cols}, result {index}");
+            }
+        }
+    }
+}

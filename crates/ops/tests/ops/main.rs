@@ -3,6 +3,7 @@
 mod case_text;
 mod contracts;
 mod false_alarms;
+mod formula;
 mod judge;
 mod kernel;
 mod sharpness;
