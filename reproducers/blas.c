@@ -40,6 +40,14 @@ int main(int argc, char **argv) {
     if (!strcmp(argv[2], "batch"))
         ((Grouped *)dlsym(library, "cblas_sgemm_batch"))(COL, &plain, &plain, &size, &size, &size, &one, &ap, &size, &bp,
                                                          &size, &zero, &cp, &size, 1, &size);
+    int pair[] = {1, 1}, flags[] = {N, T}, plains[] = {N, N}, depths[] = {2, 1}, then_empty[] = {1, 0};
+    float ones[] = {1, 1}, *as[] = {a, a}, *bs[] = {b, b}, *cs[] = {c, c + 32};
+    if (!strcmp(argv[2], "groups"))
+        ((Grouped *)dlsym(library, "cblas_sgemm_batch"))(COL, flags, plains, pair, pair, depths, ones, as, pair, bs, depths,
+                                                         ones, cs, pair, 2, pair);
+    if (!strcmp(argv[2], "empty-group"))
+        ((Grouped *)dlsym(library, "cblas_sgemm_batch"))(COL, plains, plains, then_empty, then_empty, then_empty, ones, as,
+                                                         pair, bs, pair, ones, cs, pair, 2, pair);
     if (!strcmp(argv[2], "strided"))
         ((Strided *)dlsym(library, "cblas_sgemm_batch_strided"))(COL, T, N, 1, 2, 1, 1, a, 1, 1, b, 1, 2, 0, c, 1, 2, 2);
     if (!strcmp(argv[2], "lower-case"))

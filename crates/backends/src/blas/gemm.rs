@@ -1,6 +1,6 @@
 //! Calling a library's gemm routines.
 //!
-//! Integers are always passed 64 bits wide. On the little-endian ABIs that we support, a library
+//! Single integers are always passed 64 bits wide. On the little-endian ABIs that we support, a library
 //! with 32-bit integers reads the low half, from a register, a stack slot or through a pointer.
 #![allow(unsafe_code)]
 
@@ -10,6 +10,7 @@ use std::mem::transmute;
 use kernelproof_numerics::DType::{self, Bf16, C64, C128, F16, F32, F64};
 use kernelproof_ops::{Algorithm, Batching, Case, GemmShape, Outcome, Pool, Scalar};
 
+use super::groups::{Batcher, Grouping};
 use super::library::Library;
 use crate::backend::{Call, Variant};
 use crate::fault::Fault;
@@ -46,7 +47,7 @@ pub struct Choices {
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Entry {
+pub enum Entry {
     Cblas,
     /// With these letters for the transposes, which BLAS takes in either case.
     Fortran(&'static [u8; 3]),
@@ -59,10 +60,14 @@ pub struct Prepared {
     scalars: [Pool; 2],
     entries: Vec<(Entry, usize)>,
     three_m: bool,
+    /// For a batch of pointers, which goes through every entry in each of [`GROUPINGS`].
+    batcher: Option<Batcher>,
 }
 
-type Int = i64;
-type Pointer = *const c_void;
+const GROUPINGS: [Grouping; 3] = [Grouping::One, Grouping::DecoysOutside, Grouping::DecoyInside];
+
+pub type Int = i64;
+pub type Pointer = *const c_void;
 
 impl Prepared {
     pub fn new(library: &mut Library, shape: GemmShape, choices: Choices) -> Result<Self, Fault> {
@@ -103,7 +108,9 @@ impl Prepared {
             if !library.wide_integers && integers.any(|value| value > i32::MAX as usize) {
                 return Err(Fault::unsupported("a size or stride does not fit the library's 32-bit integers"));
             }
-            return Ok(Self { shape, scalar_type, scalars, entries, three_m });
+            let is_grouped = shape.batching == Batching::Pointers;
+            let batcher = is_grouped.then(|| Batcher::new(shape, scalar_type, library.wide_integers)).transpose()?;
+            return Ok(Self { shape, scalar_type, scalars, entries, three_m, batcher });
         }
         if missing.is_empty() {
             let detail = format!("BLAS has no gemm from {a} and {b} to {c} with {} sums", shape.compute);
@@ -119,31 +126,32 @@ impl Prepared {
 
     pub fn variant(&self, case: &Case) -> Variant {
         let mut variant = Variant::of(case);
-        let name = |&(entry, _): &(Entry, usize)| match entry {
-            Entry::Cblas => "CBLAS",
-            Entry::Fortran(b"NTC") => "Fortran",
-            Entry::Fortran(_) => "Fortran with lower-case flags",
+        let names = |&(entry, _): &(Entry, usize)| match entry {
+            Entry::Cblas => ["CBLAS", "CBLAS among other groups"],
+            Entry::Fortran(b"NTC") => ["Fortran", "Fortran among other groups"],
+            Entry::Fortran(_) => ["Fortran with lower-case flags", "Fortran with lower-case flags among other groups"],
         };
-        variant.entries = self.entries.iter().map(name).collect();
+        for &grouping in &GROUPINGS[..if self.batcher.is_some() { GROUPINGS.len() } else { 1 }] {
+            variant
+                .entries
+                .extend(self.entries.iter().map(|entry| names(entry)[usize::from(grouping != Grouping::One)]));
+        }
         if self.three_m {
             variant.contract.algorithm = Algorithm::ThreeM;
         }
         variant
     }
 
-    pub fn call(&self, call: &Call) {
-        let entry = self.entries[call.entry];
-        match self.shape.batching {
-            Batching::None | Batching::Strided => {
-                self.enter(entry, [0, 1, 2].map(|which| call.pointer(which) as Pointer))
-            }
-            Batching::Pointers => {
-                let arrays = [0, 1, 2].map(|which| call.pointer_array(which));
-                self.enter(entry, arrays.each_ref().map(|array| array.as_ptr().cast()));
-            }
-            Batching::Threads => call.concurrently(self.shape.batch, |slice| {
+    pub fn call(&mut self, call: &Call) {
+        let entry = self.entries[call.entry % self.entries.len()];
+        if let Some(batcher) = &mut self.batcher {
+            batcher.call(entry, GROUPINGS[call.entry / self.entries.len()], call);
+        } else if self.shape.batching == Batching::Threads {
+            call.concurrently(self.shape.batch, |slice| {
                 self.enter(entry, [0, 1, 2].map(|which| call.slice_pointer(which, slice) as Pointer));
-            }),
+            });
+        } else {
+            self.enter(entry, [0, 1, 2].map(|which| call.pointer(which) as Pointer));
         }
     }
 
@@ -189,24 +197,6 @@ impl Prepared {
             Int,
             Int,
         );
-        type Grouped = unsafe extern "C" fn(
-            Int,
-            &Int,
-            &Int,
-            &Int,
-            &Int,
-            &Int,
-            Pointer,
-            Pointer,
-            &Int,
-            Pointer,
-            &Int,
-            Pointer,
-            Pointer,
-            &Int,
-            Int,
-            &Int,
-        );
         let shape = &self.shape;
         let layout = if shape.row_major { 101 } else { 102 };
         let [ta, tb] = shape.transposes.map(|transpose| 111 + transpose as Int);
@@ -221,12 +211,7 @@ impl Prepared {
                 Batching::Strided => transmute::<usize, Strided<S>>(address)(
                     layout, ta, tb, m, n, k, alpha, a, lda, sa, b, ldb, sb, beta, c, ldc, sc, batch,
                 ),
-                Batching::Pointers => {
-                    let [alpha, beta] = self.scalar_pointers();
-                    transmute::<usize, Grouped>(address)(
-                        layout, &ta, &tb, &m, &n, &k, alpha, a, &lda, b, &ldb, beta, c, &ldc, 1, &batch,
-                    );
-                }
+                Batching::Pointers => unreachable!("the batcher makes these calls"),
             }
         }
     }
@@ -271,25 +256,6 @@ impl Prepared {
             usize,
             usize,
         );
-        type Grouped = unsafe extern "C" fn(
-            &u8,
-            &u8,
-            &Int,
-            &Int,
-            &Int,
-            Pointer,
-            Pointer,
-            &Int,
-            Pointer,
-            &Int,
-            Pointer,
-            Pointer,
-            &Int,
-            &Int,
-            &Int,
-            usize,
-            usize,
-        );
         let (shape, swapped) = self.shape.column_major();
         let (a, b) = if swapped { (b, a) } else { (a, b) };
         let [ta, tb] = shape.transposes.map(|transpose| letters[transpose as usize]);
@@ -304,9 +270,7 @@ impl Prepared {
                 Batching::Strided => transmute::<usize, Strided>(address)(
                     &ta, &tb, &m, &n, &k, alpha, a, &lda, &sa, b, &ldb, &sb, beta, c, &ldc, &sc, &batch, 1, 1,
                 ),
-                Batching::Pointers => transmute::<usize, Grouped>(address)(
-                    &ta, &tb, &m, &n, &k, alpha, a, &lda, b, &ldb, beta, c, &ldc, &1, &batch, 1, 1,
-                ),
+                Batching::Pointers => unreachable!("the batcher makes these calls"),
             }
         }
     }

@@ -2,6 +2,7 @@
 
 mod discover;
 mod gemm;
+mod groups;
 mod library;
 
 use kernelproof_ops::{Case, GemmShape};
@@ -57,7 +58,7 @@ impl Backend for Blas {
     }
 
     fn call(&mut self, call: &mut Call) -> Result<(), Fault> {
-        self.prepared.as_ref().expect("a case was prepared").call(call);
+        self.prepared.as_mut().expect("a case was prepared").call(call);
         Ok(())
     }
 }

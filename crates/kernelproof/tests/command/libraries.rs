@@ -8,10 +8,14 @@ const OPENBLAS: &str = "openblas-serial/libopenblas.so.0";
 /// The kernels for Haswell, which need AVX2.
 #[cfg(target_arch = "x86_64")]
 #[test]
-fn blis_reads_past_c() {
+fn blis_reads_past_c_and_rejects_valid_groups() {
     let backend = format!("{},env.BLIS_ARCH_TYPE=3", installed("blis-serial/libblis.so.4"));
     let report = run(&backend, &["--op", "gemm"]).exits(1);
-    assert_eq!(Vec::from_iter(report.failures()), ["memory"], "{}", report.terminal);
+    assert_eq!(Vec::from_iter(report.failures()), ["memory", "wrong"], "{}", report.terminal);
+    for case in report.cases().filter(|case| case["outcome"] == "wrong") {
+        assert!(text(case, "detail").contains("among other groups"), "{case}");
+        assert!(text(case, "output").contains("had an illegal value"), "{case}");
+    }
     let is_finding = |case: &&serde_json::Value| {
         case["dtype"] == "f32"
             && case["smallest_detail"].as_str().is_some_and(|text| text.contains("past the end of C"))

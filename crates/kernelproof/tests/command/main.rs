@@ -3,6 +3,7 @@
 mod accidents;
 mod catalog;
 mod devices;
+mod groups;
 mod libraries;
 mod marks;
 mod numerics;

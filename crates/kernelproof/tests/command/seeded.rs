@@ -22,9 +22,6 @@ fn the_tables_are_large_enough() {
     assert!(faults.iter().all(|fault| DTYPES.contains(&fault["dtype"])));
 }
 
-/// Faults that we miss. Batches of pointers are passed as one group.
-const NOT_YET_CAUGHT: [&str; 1] = ["batch_first_group_alpha"];
-
 fn assert_faults_caught(dtypes: &[&str]) {
     let mut problems = Vec::new();
     for fault in rows(FAULTS).into_iter().filter(|fault| dtypes.contains(&fault["dtype"])) {
@@ -35,9 +32,7 @@ fn assert_faults_caught(dtypes: &[&str]) {
         }
         let report = run(&seeded(name), &arguments);
         let found = report.failures();
-        if NOT_YET_CAUGHT.contains(&name) {
-            problems.extend((report.status != Some(0)).then(|| format!("{name} is caught now; take it off the list")));
-        } else if report.status != Some(1) || found.iter().any(|outcome| !allowed.contains(outcome)) {
+        if report.status != Some(1) || found.iter().any(|outcome| !allowed.contains(outcome)) {
             problems.push(format!("{name} must be {allowed:?}, and is {found:?}: {}", report.terminal));
         } else if !allowed.contains(&"flaky") {
             let shrunk = report.first_with("smallest");

@@ -43,7 +43,7 @@ pub fn installed(library: &str) -> String {
     format!("blas:{path}")
 }
 
-fn compile(sources: &[PathBuf], flags: &[String]) -> String {
+pub fn compile(sources: &[PathBuf], flags: &[String]) -> String {
     let library = scratch("library.so");
     let mut command = Command::new("cc");
     command.args(["-O2", "-shared", "-fPIC", "-o", &library]).args(flags).args(sources).arg("-lm");
