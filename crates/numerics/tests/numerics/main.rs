@@ -1,5 +1,6 @@
 //! Rounding, random streams and the oracle, each against an independent method or known answers.
 
+mod arrays;
 mod oracle;
 mod random;
 mod rounding;
