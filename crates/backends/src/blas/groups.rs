@@ -93,7 +93,9 @@ impl Batcher {
 
     fn decoy(&self, own_size: usize) -> GemmShape {
         let own = self.shape;
-        let [m, n, k, batch] = [own.m, own.n, own.k, own_size].map(|size| other(size, [2, 3]));
+        let [m, n, k] = [own.m, own.n, own.k].map(|size| other(size, [2, 3]));
+        // Too small a count leaves results out, whereas too large a one only runs into the next decoy.
+        let batch = other(own_size, [1, 3]);
         let [alpha, beta] = [own.alpha, own.beta].map(|scalar| other(scalar, [-2.0, 4.0].map(Scalar::from)));
         let transposes = own.transposes.map(|transpose| other(transpose, [Transpose::No, Transpose::Yes]));
         GemmShape { m, n, k, batch, alpha, beta, transposes, leading: own.leading.map(|ld| other(ld, [4, 5])), ..own }
@@ -104,31 +106,32 @@ impl Batcher {
     /// With 64 bits, the groups have 0, 1 and 1 products of size 1. With 32 bits, 2³²+1 reads as two
     /// ones and those counts as 0, 0 and 1. No group has both m and n zero, which crashes MKL.
     fn find_width(&mut self, routine: (Entry, usize)) -> Option<Width> {
-        const UNWRITTEN: u8 = 0x3c;
         let (alpha, beta, transposes) = (Scalar::ONE, Scalar::ZERO, [Transpose::No; 2]);
         let leading @ [both_halves, ..] = [(1 << 32) + 1; 3];
         let group = GemmShape { m: 1, n: 1, k: 1, batch: 1, alpha, beta, transposes, leading, ..self.shape };
+        match self.written_by(routine, &[GemmShape { m: both_halves, n: 0, batch: 0, ..group }, group, group]) {
+            [true, true, false] => Some(Width::Wide),
+            [true, false, false] => Some(Width::Narrow),
+            // Wide integers need not mean that it takes large ones.
+            [false, false, false] if !self.written_by(routine, &[group])[0] => None,
+            // The library mixes up its groups, which the case's calls will show.
+            _ => Some(self.presumed),
+        }
+    }
+
+    /// Runs groups of at most three 1×1 products in all, and says which results they wrote.
+    fn written_by(&mut self, routine: (Entry, usize), groups: &[GemmShape]) -> [bool; 3] {
+        const UNWRITTEN: u8 = 0x3c;
         let start = |which: usize, product: usize| (1 + 3 * which + product) * SLOT;
         let (bytes, results) = (self.scratch.bytes(), start(2, 0)..start(3, 0));
         bytes[results.clone()].fill(UNWRITTEN);
         let base = bytes.as_mut_ptr();
         let pointers = [0, 1, 2].map(|which| (0..3).map(|product| base.wrapping_add(start(which, product))).collect());
-        self.enter(
-            routine,
-            &[GemmShape { m: both_halves, n: 0, batch: 0, ..group }, group, group],
-            Width::Wide,
-            pointers,
-        );
+        self.enter(routine, groups, Width::Wide, pointers);
         let bytes = self.scratch.bytes();
         let written = [0, 1, 2].map(|product| bytes[start(2, product)] != UNWRITTEN);
         bytes[results].fill(0);
-        match written {
-            [true, true, false] => Some(Width::Wide),
-            [true, false, false] => Some(Width::Narrow),
-            [false, false, false] => None,
-            // The library mixes up its groups, which the case's calls will show.
-            _ => Some(self.presumed),
-        }
+        written
     }
 
     fn enter(
