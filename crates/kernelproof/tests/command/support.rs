@@ -46,7 +46,7 @@ pub fn installed(library: &str) -> String {
 pub fn compile(sources: &[PathBuf], flags: &[String]) -> String {
     let library = scratch("library.so");
     let mut command = Command::new("cc");
-    command.args(["-O2", "-shared", "-fPIC", "-o", &library]).args(flags).args(sources).arg("-lm");
+    command.args(["-O3", "-shared", "-fPIC", "-o", &library]).args(flags).args(sources).arg("-lm");
     finish(&mut command).exits(0);
     format!("blas:{library}")
 }

@@ -137,6 +137,8 @@ fn the_printed_command_repeats_a_failure() {
 fn combinations_under(runner: &[&str], arguments: &[&str]) -> Ended {
     let mut cargo = Command::new(env!("CARGO"));
     cargo.current_dir(in_repository("")).envs([NO_GPU]).env("CARGO_TERM_COLOR", "never").args(runner);
+    // With the features that scripts/test builds, nothing is compiled again.
+    cargo.arg("--workspace");
     cargo.args((!cfg!(debug_assertions)).then_some("--release")).args(["--test", "combinations"]).args(arguments);
     Ended::of(&mut cargo).exits(0)
 }

@@ -1,5 +1,5 @@
 /* A test-only BLAS whose GEMM is chosen by name in SEEDED_GEMM: see correct.tsv and faults.tsv.
- * Build: cc -O2 -shared -fPIC *.c -lm */
+ * Build: cc -O3 -shared -fPIC *.c -lm */
 #ifndef SEEDED_GEMM_H
 #define SEEDED_GEMM_H
 
