@@ -43,8 +43,9 @@ fn data_depends_on_the_seed_and_not_on_the_workers() {
     let suite = suite("tests: [{op: gemm, dtype: f32, m: 1..20, n: 3, k: 7}]");
     let details = |seed, jobs| {
         let report = run(&seeded("tf32_inputs"), &[&suite, "--seed", seed, "-j", jobs]);
-        let mut details: Vec<_> =
-            report.cases().map(|case| [text(case, "id"), text(case, "detail")].concat()).collect();
+        // Whichever case fails first gets a line of explanation above its evidence.
+        let evidence = |case| text(case, "detail").lines().last().unwrap();
+        let mut details: Vec<_> = report.cases().map(|case| [text(case, "id"), evidence(case)].concat()).collect();
         details.sort();
         details
     };
