@@ -121,15 +121,25 @@ impl Array {
 
     /// Kernels scale the argument by log₂e first, which costs two roundings of it.
     pub fn exp(&self) -> Self {
-        let argument = self.charged(2.0);
-        // Up to 1, exp(w) − 1 is at most w + w². Past that, the upper end decides.
-        let mut result = argument.through(f64::exp, |_, bound, value| value * bound * (1.0 + bound));
-        for ((bound, input), &reach) in result.bound.iter_mut().zip(&argument.value).zip(&argument.bound) {
-            if reach > 1.0 {
-                *bound = if reach.is_finite() { (input + reach).exp() } else { reach };
+        self.clone().into_exp()
+    }
+
+    pub fn into_exp(self) -> Self {
+        let charge = self.charge(4.0);
+        let mut result = self.with_roundings(2.0);
+        let Self { value: values, bound: bounds, variance: variances, .. } = &mut result;
+        for (at, value) in values.iter_mut().enumerate() {
+            let input = std::mem::replace(value, value.exp());
+            // Up to 1, exp(w) − 1 is at most w + w². Past that, the upper end decides.
+            match bounds.get_mut(at) {
+                None | Some(0.0) => {}
+                Some(bound @ ..=1.0) => *bound *= *value * (1.0 + *bound),
+                Some(bound) if bound.is_finite() => *bound = (input + *bound).exp(),
+                Some(_) => {}
             }
         }
-        result.with_charge(self.charge(4.0))
+        variances.iter_mut().zip(&*values).for_each(|(variance, value)| *variance *= value * value);
+        result.with_charge(charge)
     }
 
     pub fn ln(&self) -> Self {

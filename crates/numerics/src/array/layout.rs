@@ -23,6 +23,53 @@ fn copy_strided(source: &[f64], axes: &[(usize, usize)], target: &mut Vec<f64>) 
     }
 }
 
+pub(super) const TILE: usize = 256;
+
+/// An array broadcast to a shape, and read a few elements at a time with no copy of the whole.
+pub(super) struct Tiles<'a> {
+    source: Cow<'a, Array>,
+    /// How often each element of `source` repeats at once, and then how often all of it does.
+    each: usize,
+    times: usize,
+}
+
+impl<'a> Tiles<'a> {
+    pub fn new(array: &'a Array, shape: &[usize]) -> Self {
+        let own = [&vec![1; shape.len() - array.rank()], &array.shape[..]].concat();
+        let end = own.iter().rposition(|&size| size != 1).map_or(0, |last| last + 1);
+        let start = own.iter().position(|&size| size != 1).unwrap_or(0);
+        let [times, each] = [&shape[..start], &shape[end..]].map(|sizes| sizes.iter().product::<usize>());
+        if own[start..end] == shape[start..end] && if each > 1 { each } else { array.len() } >= 16 {
+            Self { source: Cow::Borrowed(array), each, times }
+        } else {
+            Self { source: array.broadcast(shape), each: 1, times: 1 }
+        }
+    }
+
+    /// `visit` gets the number of a tile's first element, its values, and at least as many bounds.
+    #[inline(always)]
+    pub fn for_each(&self, mut visit: impl FnMut(usize, &[f64], &[f64])) {
+        let (Self { source, each, times }, mut first) = (self, 0);
+        let (mut values, mut bounds) = ([0.0; TILE], [0.0; TILE]);
+        let (runs, run) = if *each > 1 { (source.len(), *each) } else { (1, source.len()) };
+        for number in (0..runs).cycle().take(runs * times) {
+            if *each > 1 {
+                values[..run.min(TILE)].fill(source.value[number]);
+                bounds[..run.min(TILE)].fill(source.bound_at(number));
+            }
+            for start in (0..run).step_by(TILE) {
+                let len = TILE.min(run - start);
+                let (values, bounds) = match *each {
+                    1 => (&source.value[start..][..len], source.bound.get(start..start + len).unwrap_or(&bounds)),
+                    _ => (&values[..len], &bounds[..]),
+                };
+                visit(first, values, bounds);
+                first += len;
+            }
+        }
+    }
+}
+
 impl Array {
     /// Applies one rearrangement to the values and to their errors. `rearrange` also gets the padding.
     fn rearranged(&self, shape: Vec<usize>, padding: f64, rearrange: impl Fn(&[f64], f64) -> Vec<f64>) -> Self {

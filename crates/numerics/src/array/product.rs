@@ -1,5 +1,6 @@
 //! Matrix products of arrays.
 
+use super::steps::all_finite;
 use super::sums::{exact_up_to, granule, least, total};
 use super::{Array, Precision};
 use crate::arithmetic::{Addend, Arithmetic, Double, ScaledProduct};
@@ -91,6 +92,7 @@ impl Terms<'_> {
 
     // As in `Oracle`, n terms err by at most about n·u·Σ|t|. Zeros are not counted in n. Nor, unless
     // sums truncate, are entries below u times their row's total: each is taken as error in full.
+    #[inline(always)]
     fn bounds(&self, values: &[f64]) -> Vec<f64> {
         let Self { left, right, addend, .. } = self;
         let (accumulator, exact_limit) = (self.precision.accumulator, self.exact_limit());
@@ -107,8 +109,7 @@ impl Terms<'_> {
             col_terms.iter_mut().zip(row).for_each(|(terms, &reach)| *terms += f64::from(reach != 0.0));
         }
         let has_errors = left.bound.iter().any(|&bound| bound != 0.0);
-        let (mut errors, mut row_terms) =
-            (Vec::from_iter(left.bound.iter().copied().filter(|_| has_errors)), Vec::new());
+        let (mut errors, mut row_terms) = (if has_errors { left.bound.to_vec() } else { Vec::new() }, Vec::new());
         for (row, reaches) in reaches.chunks(left.cols).enumerate() {
             let negligible =
                 if has_errors && !accumulator.truncates { accumulator.roundoff() * row_total(reaches) } else { 0.0 };
@@ -143,9 +144,11 @@ impl Terms<'_> {
             }
         }
         // Among exact values, only a NaN among the terms makes the magnitude NaN, and must get through.
-        let is_certain = left.bound.iter().chain(right.bound).all(|bound| bound.is_finite());
-        for (bound, magnitude) in bounds.iter_mut().zip(&magnitudes).filter(|(bound, _)| !bound.is_finite()) {
-            *bound = if magnitude.is_nan() && is_certain { 0.0 } else { f64::INFINITY };
+        if !all_finite(&bounds, &bounds) {
+            let is_certain = left.bound.iter().chain(right.bound).all(|bound| bound.is_finite());
+            for (bound, magnitude) in bounds.iter_mut().zip(&magnitudes).filter(|(bound, _)| !bound.is_finite()) {
+                *bound = if magnitude.is_nan() && is_certain { 0.0 } else { f64::INFINITY };
+            }
         }
         bounds
     }
@@ -181,7 +184,13 @@ impl Array {
                 multiply(arithmetic, left.matrix(left.value.into()), &right.matrix(right.value.into()), &addends);
             if let Some(precision) = self.precision {
                 let terms = Terms { left, right, addend, elsewhere: more.elsewhere, precision };
-                append(&mut result.bound, terms.bounds(&values));
+                append(
+                    &mut result.bound,
+                    vectorised(
+                        #[inline(always)]
+                        || terms.bounds(&values),
+                    ),
+                );
                 append(&mut result.variance, if precision.tracks_variance { terms.variances() } else { Vec::new() });
             }
             append(&mut result.value, values);

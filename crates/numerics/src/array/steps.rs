@@ -2,6 +2,7 @@
 
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
+use super::layout::{TILE, Tiles};
 use super::{Array, Precision};
 use crate::format::{Float, pow2};
 use crate::vectorised;
@@ -95,8 +96,12 @@ impl Array {
 
     /// Allows for this many more roundings, such as those of folding a scale into the input.
     pub fn charged(&self, roundings: f64) -> Self {
+        self.clone().with_roundings(roundings)
+    }
+
+    pub fn with_roundings(self, roundings: f64) -> Self {
         let precision = self.precision.map(|precision| Precision { intermediate: None, ..precision });
-        self.clone().with_charge(Self { precision, ..Self::default() }.charge(roundings))
+        self.with_charge(Self { precision, ..Self::default() }.charge(roundings))
     }
 
     /// Allows for a rounding to `format`.
@@ -117,74 +122,84 @@ impl Array {
         self.sibling(self.shape.clone(), self.value.iter().map(|&value| function(value)).collect())
     }
 
-    /// `inherit` gets both inputs, their bounds and the result; `slopes` gets both inputs.
+    /// Works in place. `inherit` gets both inputs, their bounds and the result; `slopes` gets both inputs.
     #[inline(always)]
     fn arithmetic(
-        &self,
+        self,
         other: &Self,
         (roundings, needs_signs): (f64, bool),
         operate: impl Fn(f64, f64) -> f64,
         inherit: impl Fn([f64; 2], [f64; 2], f64) -> f64,
         slopes: fn(f64, f64) -> [f64; 2],
     ) -> Self {
-        let shape = Self::joint_shape(&[&self.shape, &other.shape]);
-        let (left, right) = (self.broadcast(&shape), other.broadcast(&shape));
-        let len = left.len();
-        let mut result = Self { precision: self.precision.or(other.precision), ..Self::new(shape, vec![0.0; len]) };
-        let (a, b) = (&left.value[..len], &right.value[..len]);
-        if result.precision.is_none() {
-            result.value.iter_mut().zip(a.iter().zip(b)).for_each(|(value, (&a, &b))| *value = operate(a, b));
-            return result;
+        let (shape, precision) = (Self::joint_shape(&[&self.shape, &other.shape]), self.precision.or(other.precision));
+        let own = if self.shape == shape { self } else { self.broadcast(&shape).into_owned() };
+        let mut result = Self { precision, ..own }.inexact();
+        let charge = result.charge(roundings);
+        if result.tracks_variance() {
+            let other = other.broadcast(&shape);
+            let (va, vb) = (result.variances(), other.variances());
+            let variance = |(at, (&a, &b)): (usize, (&f64, &f64))| {
+                let [da, db] = slopes(a, b);
+                da * da * va[at] + db * db * vb[at] + charge.variance(operate(a, b))
+            };
+            result.variance = result.value.iter().zip(&other.value).enumerate().map(variance).collect();
         }
-        let (charge, left_bounds, right_bounds) = (result.charge(roundings), left.bounds(), right.bounds());
-        result.bound = vec![0.0; len];
-        let (values, bounds) = (&mut result.value[..len], &mut result.bound[..len]);
-        let (wa, wb) = (&left_bounds[..len], &right_bounds[..len]);
-        let is_ordinary = vectorised(
+        let (other, mut new) = (Tiles::new(other, &shape), [[0.0; TILE]; 2]);
+        let Self { value: values, bound: bounds, .. } = &mut result;
+        vectorised(
             #[inline(always)]
             || {
-                for at in 0..len {
-                    values[at] = operate(a[at], b[at]);
-                    bounds[at] = charge.bound(values[at], inherit([a[at], b[at]], [wa[at], wb[at]], values[at]));
-                }
-                all_finite(values, bounds)
+                other.for_each(
+                    #[inline(always)]
+                    |first, b, wb| {
+                        let len = b.len();
+                        let (a, wb) = (&mut values[first..][..len], &wb[..len]);
+                        if precision.is_none() {
+                            for at in 0..len {
+                                a[at] = operate(a[at], b[at]);
+                            }
+                            return;
+                        }
+                        let (wa, [values, bounds]) =
+                            (&mut bounds[first..][..len], new.each_mut().map(|tile| &mut tile[..len]));
+                        for at in 0..len {
+                            values[at] = operate(a[at], b[at]);
+                            bounds[at] =
+                                charge.bound(values[at], inherit([a[at], b[at]], [wa[at], wb[at]], values[at]));
+                        }
+                        for at in 0..if all_finite(values, bounds) { 0 } else { len } {
+                            bounds[at] =
+                                special_bound(values[at], bounds[at], &[(a[at], wa[at]), (b[at], wb[at])], needs_signs);
+                        }
+                        a.copy_from_slice(values);
+                        wa.copy_from_slice(bounds);
+                    },
+                );
             },
         );
-        for at in (0..len).take_while(|_| !is_ordinary) {
-            if !(values[at] + bounds[at]).is_finite() {
-                bounds[at] = special_bound(values[at], bounds[at], &[(a[at], wa[at]), (b[at], wb[at])], needs_signs);
-            }
-        }
-        if result.tracks_variance() {
-            let (va, vb) = (left.variances(), right.variances());
-            let variance = |at: usize| {
-                let [da, db] = slopes(a[at], b[at]);
-                da * da * va[at] + db * db * vb[at] + charge.variance(result.value[at])
-            };
-            result.variance = (0..len).map(variance).collect();
-        }
         result
     }
 
-    fn sum_with(&self, other: &Self, sign: f64) -> Self {
+    fn sum_with(self, other: &Self, sign: f64) -> Self {
         self.arithmetic(other, (1.0, false), move |a, b| a + sign * b, |_, [wa, wb], _| wa + wb, |_, _| [1.0; 2])
     }
 
-    fn plus(&self, other: &Self) -> Self {
+    fn plus(self, other: &Self) -> Self {
         self.sum_with(other, 1.0)
     }
 
-    fn minus(&self, other: &Self) -> Self {
+    fn minus(self, other: &Self) -> Self {
         self.sum_with(other, -1.0)
     }
 
-    fn times(&self, other: &Self) -> Self {
+    fn times(self, other: &Self) -> Self {
         let inherit = |[a, b]: [f64; 2], [wa, wb]: [f64; 2], _| a.abs() * wb + b.abs() * wa + wa * wb;
         self.arithmetic(other, (1.0, true), |a, b| a * b, inherit, |a, b| [b, a])
     }
 
     /// It is charged as an approximate reciprocal and a product.
-    fn over(&self, other: &Self) -> Self {
+    fn over(self, other: &Self) -> Self {
         let inherit = |[_, b]: [f64; 2], [wa, wb]: [f64; 2], quotient: f64| {
             if b.abs() > 2.0 * wb { (wa + quotient.abs() * wb) / (b.abs() - wb) } else { f64::INFINITY }
         };
@@ -193,7 +208,7 @@ impl Array {
 
     pub fn squared(&self) -> Self {
         let inherit = |[a, _]: [f64; 2], [wa, _]: [f64; 2], _| (2.0 * a.abs() + wa) * wa;
-        self.arithmetic(self, (1.0, false), |a, _| a * a, inherit, |a, _| [2.0 * a, 0.0])
+        self.clone().arithmetic(self, (1.0, false), |a, _| a * a, inherit, |a, _| [2.0 * a, 0.0])
     }
 
     /// `then` where `test` holds of these values, and `otherwise` where it does not. Where their error
@@ -248,21 +263,24 @@ impl Array {
 
 macro_rules! operators {
     ($($operator:ident $method:ident $step:ident,)*) => {$(
-        operators!(@for $operator $method $step Array);
-        operators!(@for $operator $method $step &Array);
+        operators!(@for $operator $method $step Array, std::convert::identity);
+        operators!(@for $operator $method $step &Array, Array::clone);
     )*};
-    (@for $operator:ident $method:ident $step:ident $array:ty) => {
+    (@for $operator:ident $method:ident $step:ident $array:ty, $own:path) => {
         impl $operator<&Array> for $array {
             type Output = Array;
-            fn $method(self, other: &Array) -> Array { self.$step(other) }
+            fn $method(self, other: &Array) -> Array { $own(self).$step(other) }
         }
         impl $operator<Array> for $array {
             type Output = Array;
-            fn $method(self, other: Array) -> Array { self.$step(&other) }
+            fn $method(self, other: Array) -> Array { $own(self).$step(&other) }
         }
         impl $operator<f64> for $array {
             type Output = Array;
-            fn $method(self, other: f64) -> Array { self.$step(&self.constant(other)) }
+            fn $method(self, other: f64) -> Array {
+                let other = self.constant(other);
+                $own(self).$step(&other)
+            }
         }
         impl $operator<$array> for f64 {
             type Output = Array;

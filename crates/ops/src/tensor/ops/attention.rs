@@ -143,7 +143,7 @@ impl<'a> Block<'a> {
     fn scores(&self) -> Array {
         let (case, sight) = (self.inputs.case, Sight::of(self.inputs.case));
         let products = self.product(&self.of_queries("query").inexact(), &self.of_keys("key").transposed(), 0);
-        let mut scores = (products * case.real("scale")).charged(4.0);
+        let mut scores = (products * case.real("scale")).with_roundings(4.0);
         if self.inputs.has("attn_mask") {
             let mask = self.of_queries("attn_mask").sliced(FEATURES, self.keys.clone());
             let is_bias = case.choice("attn_mask") == "bias";
@@ -163,11 +163,11 @@ impl<'a> Block<'a> {
     }
 
     /// The output and the logarithm of the softmax's sum. A query that sees no key gives zeros.
-    fn forward(&self, scores: &Array) -> [Array; 2] {
+    fn forward(&self, scores: Array) -> [Array; 2] {
         let largest = scores.max(&[FEATURES]).without_error();
         let is_blind = largest.mapped(|score| f64::from(score == f64::NEG_INFINITY));
         let shift = largest.mapped(|score| if score == f64::NEG_INFINITY { 0.0 } else { score });
-        let weights = (scores - &shift).exp();
+        let weights = (scores - &shift).into_exp();
         let sums = weights.sum(&[FEATURES]) + &is_blind;
         let mut weights = weights / &sums;
         if !self.are_weights_exact(&weights) {
@@ -188,13 +188,13 @@ impl<'a> Block<'a> {
         let mut saved = ["output", "logsumexp"].map(|name| self.of_queries(name));
         // A kernel may use what was saved, or work it out again.
         if self.inputs.judged.is_some() {
-            let [output, logsumexp] = self.forward(&scores);
+            let [output, logsumexp] = self.forward(scores.clone());
             let is_blind = logsumexp.sibling(logsumexp.shape.clone(), logsumexp.bound.clone());
             let logsumexp = is_blind.choose(f64::is_infinite, &saved[1], &logsumexp);
             let [saved_output, saved_logsumexp] = saved;
             saved = [saved_output.or(&self.narrowed(output)), saved_logsumexp.or(&logsumexp).charged(4.0)];
         }
-        let weights = (scores - &saved[1]).exp();
+        let weights = (scores - &saved[1]).into_exp();
         let grad_weights = self.product(&grad_out, &self.of_keys("value").transposed(), 0);
         let grad_scores = &weights * (grad_weights - (&grad_out * &saved[0]).sum(&[FEATURES]));
         let grad_scores = self.narrowed(grad_scores * self.inputs.case.real("scale"));
@@ -209,7 +209,7 @@ impl<'a> Block<'a> {
 
 pub fn forward(inputs: &Inputs) -> [Array; 2] {
     let (outputs, sums): (Vec<_>, Vec<_>) =
-        Block::all(inputs).map(|block| <(_, _)>::from(block.forward(&block.scores()))).unzip();
+        Block::all(inputs).map(|block| <(_, _)>::from(block.forward(block.scores()))).unzip();
     [outputs, sums].map(|blocks| Array::joined(POSITIONS, &blocks))
 }
 
