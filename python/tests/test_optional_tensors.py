@@ -67,4 +67,4 @@ def test_a_copy_must_keep_the_sign_of_zero(failure):
     def flip(x):
         return x[..., ::-1] + np.float32(0)
 
-    assert "very bits" in failure(flip, "flip:f32:shape=9x40").detail
+    assert "is 0, and must be -0, bit for bit" in failure(flip, "flip:f32:shape=9x40").detail

@@ -159,7 +159,7 @@ impl Array {
     }
 
     pub fn erf(&self) -> Self {
-        self.monotone(libm::erf, 16.0)
+        self.monotone(libm::erf, 16.0).with_absolute_error(4.0)
     }
 
     pub fn tanh(&self) -> Self {

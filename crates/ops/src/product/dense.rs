@@ -101,7 +101,7 @@ fn unjudged(canvas: &Canvas, draft: Draft) -> Recipe {
 pub fn integers(mut canvas: Canvas, fill: Fill) -> Recipe {
     let product = canvas.product;
     let formats = product.factors.each_ref().map(|part| part.dtype.format());
-    let half = product.out.dtype.format().max() / 2.0;
+    let half = (pow2(canvas.limits.output_bits as i32) - 1.0) / 2.0;
     let room = (half / (magnitude(product.alpha).max(1.0) * product.depth.max(1) as f64)).sqrt().floor();
     let wide = fill == FULL_RANGE || fill == SAME_SIGN;
     let limit = if wide { room } else { room.min(3.0) };

@@ -66,12 +66,7 @@ impl Limits {
             input_bits: stored
                 .map(|format| format.precision.min(contract.input_bits).min(accumulator.bits) - u32::from(three_m)),
             output: float(&product.out),
-            output_bits: product
-                .out
-                .dtype
-                .format()
-                .float()
-                .map_or(53, |format| format.precision.min(contract.output_bits)),
+            output_bits: product.out.dtype.format().precision().min(contract.output_bits),
             flushes: contract.flushes_subnormals,
             finite_only: contract.finite_only,
             three_m,

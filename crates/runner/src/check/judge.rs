@@ -138,8 +138,12 @@ impl Judged {
         };
         let operand = &trial.operands[miss.operand];
         let [actual, low, high] = [miss.actual, miss.low, miss.high].map(|value| number(value, operand.dtype));
+        let is_bitwise = self.attempt.recipe.bitwise;
+        let [actual, low, high] = [(actual, miss.actual), (low, miss.low), (high, miss.high)].map(|(text, value)| {
+            if is_bitwise && value.re.to_bits() == (-0f64).to_bits() { "-0".into() } else { text }
+        });
         let wanted = match low == high {
-            true if actual == low => format!("{low} with the very bits that it had"),
+            true if is_bitwise => format!("{low}, bit for bit"),
             true => format!("exactly {low}"),
             false if miss.low.is_finite() => format!("from {low} to {high}"),
             false => format!("{low} or {high}"),

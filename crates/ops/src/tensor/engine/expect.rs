@@ -18,7 +18,7 @@ impl Target {
     /// A contract's `output_bits` are those of the first output, `main`, and of others of its type.
     pub fn new(dtype: DType, main: DType, contract: &Contract) -> Self {
         let format = dtype.format().float();
-        let is_short = dtype == main && format.is_some_and(|format| contract.output_bits < format.precision);
+        let is_short = dtype == main && contract.output_bits < dtype.format().precision();
         let shortfall = if is_short { pow2(-(contract.output_bits as i32)) } else { 0.0 };
         Self { dtype, shortfall, least: format.filter(|_| contract.flushes_subnormals).map_or(0.0, Float::min_normal) }
     }

@@ -226,7 +226,7 @@ impl Problem {
 
     /// Whether a contract's `input_bits` are those of inputs of this type.
     pub fn is_limited_input(&self, dtype: DType) -> bool {
-        dtype == self.case.dtype() && !dtype.is_integer()
+        dtype == self.case.dtype() && !(dtype.is_integer() && dtype.bytes() == 1)
     }
 }
 

@@ -143,6 +143,7 @@ impl Draw {
             .all(|operand| operand.len() <= 16 * operand.shape.last().unwrap_or(&1) && operand.len() < 2000);
         let odd = ["transposed", "padded", "stepped", self.usual_layout];
         match self.random.below(16) {
+            _ if case.get("exhaustive") == Some(&true.into()) => {}
             0..=3 => self.set("layout", self.usual_layout),
             4 | 5 => _ = self.maybe("layout", 1, &odd),
             6 => _ = self.maybe("layout_other", 1, &odd),

@@ -145,9 +145,12 @@ fn gelu_tanh(x: &Array) -> Array {
     ((x + x * x.squared() * GELU_TANH[1]) * GELU_TANH[0]).tanh()
 }
 
+/// Beside the 1, it is enough for erf or tanh to be right to so many places, as the usual polynomials are.
 fn gelu_gate(case: &Case, x: &Array) -> Array {
     let x = x.charged(4.0);
-    (if case.choice("approximate") == "tanh" { gelu_tanh(&x) } else { (x * FRAC_1_SQRT_2).erf() } + 1.0) * 0.5
+    (if case.choice("approximate") == "tanh" { gelu_tanh(&x) } else { (x * FRAC_1_SQRT_2).erf() } + 1.0)
+        .with_roundings(4.0)
+        * 0.5
 }
 
 fn gelu_slope(case: &Case, input: &Array) -> Array {

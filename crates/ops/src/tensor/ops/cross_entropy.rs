@@ -9,7 +9,9 @@ use crate::contract::Contract;
 use crate::param::{Kind, Param, Value};
 use crate::recipe::Fill;
 use crate::tensor::TensorOp;
-use crate::tensor::engine::{Data, Definition, Dim, Draw, Inputs, Outputs, SPECIAL, Tensor, Valid, fixed, params};
+use crate::tensor::engine::{
+    Data, Definition, Dim, Draw, Inputs, Outputs, SPECIAL, Tensor, Valid, fixed, params, require,
+};
 
 const DEFAULT_IGNORED: i64 = -100;
 
@@ -45,7 +47,8 @@ impl Definition for CrossEntropy {
     fn tensors(&self, case: &Case) -> Valid<Vec<Tensor>> {
         let (shape, dtype, is_reduced) =
             (params::shape_of(case, 2..=2)?, case.dtype(), case.choice("reduction") != "none");
-        params::number_of(case, "ignore_index")?;
+        let ignored = params::number_of(case, "ignore_index")?;
+        require(shape[1] > 1 || ignored != 0, "ignore_index", || "`ignore_index` leaves no class".into())?;
         params::within(case, "label_smoothing", 0.0, 1.0)?;
         let (rows, classes) = (if is_reduced { fixed(shape[0]) } else { Dim::rows(shape[0], 0) }, fixed(shape[1]));
         let per_row = |tensor: Tensor| tensor.shaped(&shape[..1]).flat();
