@@ -33,10 +33,11 @@ fn suites_can_name_every_kind_of_backend() {
 
 #[test]
 fn ops_lists_every_parameter() {
+    let all = kernelproof(&["ops"]).exits(0).stdout;
     for op in all_ops() {
-        let listed = kernelproof(&["ops", op.name()]).exits(0).says(op.summary());
-        assert!(op.params().iter().all(|param| listed.stdout.contains(&format!("  {}=", param.name))));
-        kernelproof(&["ops"]).exits(0).says(&listed.stdout);
+        let listed = kernelproof(&["ops", op.name(), "-b", "faer"]).exits(0).says(op.summary()).stdout;
+        let (entry, _table) = listed.split_once("\n\n").unwrap();
+        assert!(all.contains(entry) && op.params().iter().all(|param| entry.contains(&format!("  {}=", param.name))));
     }
 }
 

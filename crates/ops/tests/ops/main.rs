@@ -3,10 +3,12 @@
 mod case_text;
 mod contracts;
 mod false_alarms;
+mod formula;
 mod judge;
 mod kernel;
 mod sharpness;
 mod sweeps;
+mod tensor_cases;
 
 use kernelproof_ops::{Case, Contract, ContractPatch};
 
