@@ -52,8 +52,22 @@ def theirs(op: Callable[..., torch.Tensor], shapes: list[tuple[int, ...]]) -> fl
 def ours(case: str) -> tuple[float, float]:
     """Seconds for each checked call, with the repeats charged to them, and the peak memory in MiB."""
     # The first case takes the worker's start-up.
-    run = [sys.executable, "-m", "kernelproof", "run", "softmax:f32:shape=1x1", case, "-b", BACKEND, "-j1", "--json", "-"]
-    lines = subprocess.run([sys.executable, "-c", PEAK, *run], check=True, capture_output=True, text=True).stdout.splitlines()
+    run = [
+        sys.executable,
+        "-m",
+        "kernelproof",
+        "run",
+        "softmax:f32:shape=1x1",
+        case,
+        "-b",
+        BACKEND,
+        "-j1",
+        "--json",
+        "-",
+    ]
+    lines = subprocess.run(
+        [sys.executable, "-c", PEAK, *run], check=True, capture_output=True, text=True
+    ).stdout.splitlines()
     first, large = (event for event in map(json.loads, lines[:-1]) if event["event"] == "case")
     assert large["outcome"] == "pass", large
     seconds = large["at_seconds"] - first["at_seconds"] - large["kernel_seconds"]
@@ -71,7 +85,9 @@ def main() -> None:
     print("peak MiB of a worker, with PyTorch in it, on causal attention with one head of 64 features")
     for length in (2048, 4096, 8192, 16384):
         case = f"attention:f32:batch=1,heads=1,q_len={length},is_causal=true"
-        print(f"{ours(case)[1]:7.0f}  length {length}; its scores in f64 would take {length**2 / 2**17:.0f}", flush=True)
+        print(
+            f"{ours(case)[1]:7.0f}  length {length}; its scores in f64 would take {length**2 / 2**17:.0f}", flush=True
+        )
 
 
 if __name__ == "__main__":

@@ -32,7 +32,9 @@ def test_a_kernel_may_return_outputs_that_the_case_lacks():
         rstd = 1 / np.sqrt((x * x).mean(-1) + np.float32(eps))
         return x * rstd[..., None] * weight, rstd
 
-    assert kp.check(rms_norm, cases=["rms_norm:f32:shape=3x9", "rms_norm:f32:shape=3x9,stats=true"]).counts == {"pass": 2}
+    assert kp.check(rms_norm, cases=["rms_norm:f32:shape=3x9", "rms_norm:f32:shape=3x9,stats=true"]).counts == {
+        "pass": 2
+    }
 
 
 def test_a_kernel_that_names_no_axis_gets_only_rows_of_a_matrix():

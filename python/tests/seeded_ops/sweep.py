@@ -73,6 +73,9 @@ def check(cases: Mapping[Variant, Sequence[str]], trace: bool = False) -> dict[V
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         for events in pool.map(run_round, _rounds(variant for variant in cases if cases[variant])):
             for variant, event in events:
-                outcome = event["outcome"].removeprefix("unexpected-")
-                results[variant].append(Result(event["id"], outcome, event.get("detail", ""), event.get("output", "")))
+                outcome, detail = event["outcome"].removeprefix("unexpected-"), event.get("detail", "")
+                # An exception is a mistake in the seeded kernel, and must not count as a catch.
+                if "Traceback" in detail:
+                    raise RuntimeError(f"{variant.name} on {event['id']}: {detail}")
+                results[variant].append(Result(event["id"], outcome, detail, event.get("output", "")))
     return results

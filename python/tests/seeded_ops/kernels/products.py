@@ -81,7 +81,6 @@ def im2col(run, x, w, bias=None, *, stride, padding, padding_end, dilation, grou
     return with_bias(dot(run, filters(w, groups), columns).reshape(shape), bias)
 
 
-@seeded("conv2d_backward_input", "overlaps_overwrite narrow_scatter:f16,bf16 row_end_unchecked")
 @seeded("conv_transpose2d", "kernel_flipped bias_only_where_a_tap_lands last_dilation_ignored")
 def col2im(run, x, w, bias=None, *, stride, padding, dilation, groups):
     batch, channels, *size = shape = run.outs[0].shape
@@ -96,6 +95,11 @@ def col2im(run, x, w, bias=None, *, stride, padding, dilation, groups):
     if "bias_only_where_a_tap_lands" in run:
         y[..., np.setdiff1d(np.arange(y.shape[-1]), index)] = 0
     return y[..., :-1].reshape(shape)
+
+
+@seeded("conv2d_backward_input", "overlaps_overwrite narrow_scatter:f16,bf16 row_end_unchecked")
+def input_gradient(run, grad, w, *, stride, padding, dilation, groups):
+    return col2im(run, grad, w, stride=stride, padding=padding, dilation=dilation, groups=groups)
 
 
 @seeded(

@@ -78,7 +78,7 @@ def cumsum(run, x, *, dim):
 @seeded("argmax", "lowest_lane_wins_ties index_within_tile nan_dropped compared_in_f16:f32", "any_tie_is_last")
 @seeded("argmin", "tie_rule_ignored padding_loaded_as_zero")
 def arg_extreme(run, x, *, dim, ties):
-    x = (x if run.op == "argmax" else -x).swapaxes(dim, -1)
+    x = np.moveaxis(x if run.op == "argmax" else -x, dim, -1)
     x = padded(x, 8) if "padding_loaded_as_zero" in run else x
     x = np.where(np.isnan(x), -np.inf, x) if "nan_dropped" in run else x
     x = x.astype(np.float16) if "compared_in_f16" in run else x
