@@ -54,11 +54,12 @@ impl Definition for Cast {
                     .mapped(|value| f64::from(!(value.trunc() >= format.min() && value.trunc() < format.max() + 1.0)));
                 input.stepped(f64::trunc).unchecked_where(&misfits)
             }
-            // Hardly anything converts to a narrow type but from f32.
+            // Hardly anything converts to a narrow type but from f32. Going through f16 must be declared.
             Format::Float(float) if float.bytes <= 2 => {
-                let [direct, through_f32] = [false, true]
-                    .map(|is_twice| input.stepped(|value| if is_twice { f64::from(value as f32) } else { value }));
-                direct.or(&through_f32)
+                let through = |format: DType| input.stepped(|value| format.format().round(value));
+                let allowed = input.clone().or(&through(F32));
+                let is_declared = inputs.judged.is_some_and(|(_, contract)| contract.intermediate_bits <= 11);
+                if is_declared && float.bytes == 1 { allowed.or(&through(F16)) } else { allowed }
             }
             Format::Float(_) => input.clone(),
         };
