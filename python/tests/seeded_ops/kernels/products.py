@@ -179,8 +179,8 @@ def fft(run, x, w, bias=None, *, padding, groups):
     top, left = per_axis(padding, 2)
     size = (height + w.shape[2] - 1, width + w.shape[3] - 1)
     if "wraps_around" in run:
-        # No room is left for the padding at the start, which then lies on the last data.
-        size = (max(size[0] - top, height, w.shape[2]), max(size[1] - left, width, w.shape[3]))
+        # No room is left for the padding, so the far side of the image takes its place.
+        size = tuple(map(max, x.shape[2:], w.shape[2:], (height, width)))
     images, weights = np.fft.rfft2(x, size), np.fft.rfft2(with_missing_taps(run, w), size).conj()
     sums = transposed(filters(weights, groups).reshape(groups, channels // groups, w.shape[1], -1).swapaxes(1, 3))
     sums = sums @ split_channels(flat_positions(images), groups).transpose(1, 3, 2, 0)
