@@ -15,6 +15,8 @@ use crate::values::values;
 
 /// Each worker imports a framework, which has threads of its own.
 const MAX_CPU_WORKERS: usize = 4;
+/// More kernels than this are described by their framework alone.
+const MAX_NAMED_KERNELS: usize = 12;
 
 struct Kernel {
     name: String,
@@ -78,7 +80,7 @@ impl Kernels {
         let mut kernels: Vec<Kernel> = kernels.map_err(|error| error.value(py).to_string())?;
 
         let mut gpu = kernels.iter().any(|kernel| kernel.on_gpu).then(|| open_memory(spec.option("device"), worker));
-        let mut lines = Vec::new();
+        let (mut lines, is_long) = (Vec::new(), kernels.len() > MAX_NAMED_KERNELS);
         for kernel in &mut kernels {
             let stream = match gpu.as_mut().filter(|_| kernel.on_gpu) {
                 None => Ok(None),
@@ -90,6 +92,7 @@ impl Kernels {
             };
             let open = |stream| kernel.ask(|caller| caller.call_method1("open", (stream,))?.extract::<String>());
             match stream.and_then(open) {
+                Ok(framework) if is_long => lines.push(format!("kernels for {framework}")),
                 Ok(framework) => lines.push(format!("{} ({framework})", kernel.name)),
                 Err(fault) => {
                     lines.push(kernel.obstacle.insert(format!("{} cannot run: {}", kernel.name, fault.detail)).clone())

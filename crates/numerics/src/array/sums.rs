@@ -109,9 +109,12 @@ impl Array {
                 |values, _, _| [total(values, values, |value, _| value), 0.0, 0.0],
             );
         };
-        let (accumulator, is_exact) = (precision.accumulator, self.bound.is_empty() && !is_running_mean);
+        // Partial sums that are stored narrow, and then added, err by no more than if each term were.
+        let narrowed = precision.intermediate.map(|format| self.clone().narrowed(format));
+        let terms = narrowed.as_ref().unwrap_or(self);
+        let (accumulator, is_exact) = (precision.accumulator, terms.bound.is_empty() && !is_running_mean);
         let (roundoff, range) = (accumulator.roundoff(), accumulator.range());
-        let sums = self.reduced(
+        let sums = terms.reduced(
             axes,
             #[inline(always)]
             |values, bounds, variances| {
