@@ -3,6 +3,9 @@
 from seeded_ops.catalog import variants
 from seeded_ops.sweep import check, quick_cases
 
+# The variants of a kernel share out a longer sweep. benchmarks/seeded_ops.py runs it all on each.
+MOST_CASES = 160
+
 
 def test_every_fault_is_caught():
     left = quick_cases([one for one in variants().values() if one.is_fault])
@@ -12,12 +15,19 @@ def test_every_fault_is_caught():
         for fault, results in check({fault: cases[part] for fault, cases in left.items()}).items():
             if any(result.is_alarm for result in results):
                 del left[fault]
-    assert not [fault.name for fault in left]
+    assert not left, f"missed: {' '.join(fault.name for fault in left)}"
 
 
 def test_no_correct_variant_raises_an_alarm():
-    results = check(quick_cases([one for one in variants().values() if not one.is_fault]))
-    assert len(results) >= 30
-    for variant, each in results.items():
-        assert any(result.outcome == "pass" for result in each), variant.name
-    assert not {variant.name: result for variant, each in results.items() for result in each if result.is_alarm}
+    shares = {}
+    for turn, (variant, cases) in enumerate(
+        quick_cases([one for one in variants().values() if not one.is_fault]).items()
+    ):
+        step = -(-len(cases) // MOST_CASES)
+        shares[variant] = cases[turn % step :: step]
+    assert len(shares) >= 30
+    alarms = []
+    for variant, results in check(shares).items():
+        assert any(result.outcome == "pass" for result in results), variant.name
+        alarms += [f"{variant.name} on {result.case}: {result.detail}" for result in results if result.is_alarm][:1]
+    assert not alarms, "\n".join(alarms)
