@@ -95,7 +95,7 @@ contract! {
     algorithm: Algorithm = algorithm,
     /// Whether it makes no promise for inputs that hold NaN or infinity.
     finite_only: bool = flag,
-    /// Whether the error of sigmoid, tanh, erf, log, sin and cos is relative to 1 where they are smaller.
+    /// Whether the error of functions such as tanh, log, sin and `exp(x) - 1` is relative to 1 where they are smaller.
     absolute_functions: bool = flag,
     /// Whether the same call always gives the same bits.
     deterministic: bool = flag,

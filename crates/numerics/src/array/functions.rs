@@ -107,9 +107,13 @@ impl Array {
         result
     }
 
+    fn has_absolute_functions(&self) -> bool {
+        self.precision.is_some_and(|precision| precision.absolute_functions)
+    }
+
     /// Polynomials and hardware units for these functions are often right only to so many decimal places.
     fn with_absolute_error(self, roundings: f64) -> Self {
-        match self.precision.filter(|precision| precision.absolute_functions) {
+        match self.precision.filter(|_| self.has_absolute_functions()) {
             Some(precision) => self.widened(&Self::new(Vec::new(), vec![roundings * precision.unit()])),
             None => self,
         }
@@ -139,7 +143,12 @@ impl Array {
             }
         }
         variances.iter_mut().zip(&*values).for_each(|(variance, value)| *variance *= value * value);
-        result.with_charge(charge)
+        // Every approximation gives exactly 1 at zero.
+        let exact =
+            Vec::from_iter((0..result.bound.len()).filter(|&at| result.value[at] == 1.0 && result.bound[at] < 1e-30));
+        let mut result = result.with_charge(charge);
+        exact.into_iter().for_each(|at| result.bound[at] = 0.0);
+        result
     }
 
     pub fn ln(&self) -> Self {
@@ -171,9 +180,18 @@ impl Array {
         self.charged(2.0).monotone(sigmoid, 9.0).with_absolute_error(4.0)
     }
 
-    /// A sine or a cosine. Reducing the argument costs two roundings of it.
+    /// A sine or a cosine. The quick ways to reduce the argument cost two roundings of it.
     pub fn wave(&self, function: fn(f64) -> f64) -> Self {
-        self.charged(2.0).gentle(function).with_charge(self.charge(4.0)).with_absolute_error(4.0)
+        let argument = if self.has_absolute_functions() { self.charged(2.0) } else { self.clone() };
+        argument.gentle(function).with_charge(self.charge(4.0)).with_absolute_error(4.0)
+    }
+
+    pub fn exp_m1(&self) -> Self {
+        self.charged(2.0).monotone(f64::exp_m1, 8.0).with_absolute_error(4.0)
+    }
+
+    pub fn ln_1p(&self) -> Self {
+        self.monotone(f64::ln_1p, 8.0).with_absolute_error(4.0)
     }
 
     /// Kernels take `exp(y·ln x)`, whose argument is off by a logarithm's error, a product's and two more.

@@ -24,7 +24,7 @@ pub struct Precision {
     pub accumulator: Accumulator,
     /// The format to which the result of any step may be rounded.
     pub intermediate: Option<Float>,
-    /// Whether the error of sigmoid, tanh, erf, log, sine and cosine is relative to 1 where they are smaller.
+    /// Whether the error of functions such as tanh, log, sin and `exp(x) - 1` is relative to 1 where they are smaller.
     pub absolute_functions: bool,
     pub tracks_variance: bool,
 }

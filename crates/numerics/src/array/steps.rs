@@ -212,24 +212,34 @@ impl Array {
     }
 
     /// `then` where `test` holds of these values, and `otherwise` where it does not. Where their error
-    /// leaves that open, either will do. Comparisons with NaN go either way in kernels, and are unchecked.
+    /// leaves that open, either will do. A NaN among these values gets through.
     pub fn choose(&self, test: impl Fn(f64) -> bool, then: &Self, otherwise: &Self) -> Self {
         let shape = Self::joint_shape(&[&self.shape, &then.shape, &otherwise.shape]);
         let (tested, sides) = (self.broadcast(&shape), [otherwise.broadcast(&shape), then.broadcast(&shape)]);
         let precision = then.precision.or(otherwise.precision).or(self.precision);
-        let pick = |[otherwise, then]: [&[f64]; 2]| -> Vec<f64> {
+        let pick = |[otherwise, then]: [&[f64]; 2], for_nan: f64| -> Vec<f64> {
             let sides = tested.value.iter().zip(then.iter().zip(otherwise));
-            sides.map(|(&tested, (&then, &otherwise))| if test(tested) { then } else { otherwise }).collect()
+            sides
+                .map(|(&tested, (&then, &otherwise))| {
+                    if tested.is_nan() {
+                        for_nan
+                    } else if test(tested) {
+                        then
+                    } else {
+                        otherwise
+                    }
+                })
+                .collect()
         };
-        let mut result = Self { precision, ..Self::new(shape, pick([&sides[0].value, &sides[1].value])) };
+        let mut result = Self { precision, ..Self::new(shape, pick([&sides[0].value, &sides[1].value], f64::NAN)) };
         let Some(precision) = precision else { return result };
-        result.bound = pick([&sides[0].bounds(), &sides[1].bounds()]);
+        result.bound = pick([&sides[0].bounds(), &sides[1].bounds()], 0.0);
         if precision.tracks_variance {
-            result.variance = pick([&sides[0].variances(), &sides[1].variances()]);
+            result.variance = pick([&sides[0].variances(), &sides[1].variances()], 0.0);
         }
         for (at, &value) in tested.value.iter().enumerate() {
             let reach = precision.slack() * tested.bound_at(at);
-            if value.is_nan() || reach.is_infinite() {
+            if reach.is_infinite() {
                 result.bound[at] = f64::INFINITY;
             } else if reach > 0.0 && test(value - reach) != test(value + reach) {
                 result.admit(at, &sides[usize::from(!test(value))], precision.slack());

@@ -174,22 +174,27 @@ impl Array {
         [mean, centred, variance]
     }
 
-    /// The largest value that is not NaN. A row with NaN in it is unchecked, since kernels differ.
+    /// The largest value, or NaN if there is one.
     pub fn max(&self, axes: &[usize]) -> Self {
         let larger = |one: f64, other: f64| if other > one { other } else { one };
         let largest = self.reduced(
             axes,
             #[inline(always)]
             |values, bounds, _| {
-                let (mut most, mut widest) = ([f64::NEG_INFINITY; LANES], [0.0; LANES]);
+                let (mut most, mut widest, mut has_nan) = ([f64::NEG_INFINITY; LANES], [0.0; LANES], false);
                 for (values, bounds) in values.chunks(LANES).zip(bounds.chunks(LANES)) {
                     for (lane, (&value, &bound)) in values.iter().zip(bounds).enumerate() {
                         most[lane] = larger(most[lane], value);
-                        widest[lane] = larger(widest[lane], if value.is_nan() { f64::INFINITY } else { bound });
+                        widest[lane] = larger(widest[lane], bound);
+                        has_nan |= value.is_nan();
                     }
                 }
                 let bound = widest.into_iter().fold(0.0, larger);
-                [most.into_iter().fold(f64::NEG_INFINITY, larger), bound, bound * bound]
+                [
+                    if has_nan { f64::NAN } else { most.into_iter().fold(f64::NEG_INFINITY, larger) },
+                    bound,
+                    bound * bound,
+                ]
             },
         );
         if largest.bound.iter().all(|&bound| bound == 0.0) { largest.without_error() } else { largest }

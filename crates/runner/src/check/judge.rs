@@ -157,7 +157,8 @@ impl Judged {
         {
             text += ": it was not written, or something that must go unread was used";
         }
-        let (wrong, all) = (self.findings.wrong, operand.len() as u64);
+        let outputs = trial.operands.iter().filter(|operand| operand.is_output());
+        let (wrong, all) = (self.findings.wrong, outputs.map(Operand::len).sum::<usize>());
         if wrong > 1 {
             text += &format!("; {wrong} of {all} elements are wrong");
             let range = |&[first, last]: &[usize; 2]| {
@@ -171,6 +172,11 @@ impl Judged {
                 );
             }
         }
-        format!("{text} ({setting})")
+        let remedy = if miss.low.is_nan() && !miss.actual.is_nan() {
+            "\nif NaN need not get through, declare the contract `finite_only`"
+        } else {
+            ""
+        };
+        format!("{text} ({setting}){remedy}")
     }
 }

@@ -41,7 +41,7 @@ impl Audit for Ties {
                 let found =
                     self.input.value[(distinct / inner / count * len + position as usize) * inner + distinct % inner];
                 let best = self.best.value[distinct];
-                if found != best {
+                if found != best && !(found.is_nan() && best.is_nan()) {
                     return Err(format!(
                         "{} is {position}, where the input is {found}, and must point at {best}",
                         name(number)

@@ -31,6 +31,8 @@ pub const NORMAL: Fill = Fill::new("normal", Aim::Structure);
 pub const SMALL: Fill = Fill::new("small", Aim::Structure);
 /// NaN and infinities, for kernels that promise to handle them.
 pub const SPECIAL: Fill = Fill::new("special", Aim::Structure);
+/// One NaN among numbers that are compared.
+pub const UNORDERED: Fill = Fill::new("unordered", Aim::Structure);
 /// Every value of the first input's type.
 pub const EXHAUSTIVE: Fill = Fill::new("exhaustive", Aim::Structure);
 

@@ -11,7 +11,7 @@ use super::expect::{Target, gross_error, tells_zero};
 use super::form::{Repeat, Tensor};
 use super::pooling::{Placing, repeated};
 use super::problem::{Inputs, Problem};
-use super::{EXHAUSTIVE, NORMAL, SMALL, SPECIAL};
+use super::{EXHAUSTIVE, NORMAL, SMALL, SPECIAL, UNORDERED};
 use crate::contract::Contract;
 use crate::operand::Operand;
 use crate::pattern::{Pattern, Pool};
@@ -38,7 +38,7 @@ impl Fills for TensorFills {
         }
         let mut fills = problem.definition.fills(&problem.case, contract);
         fills.extend((!self.operands[0].dtype.is_integer()).then_some(ALL_NAN));
-        fills.retain(|fill| !(contract.finite_only && [SPECIAL, ALL_NAN].contains(fill)));
+        fills.retain(|fill| !(contract.finite_only && [SPECIAL, UNORDERED, ALL_NAN].contains(fill)));
         fills
     }
 

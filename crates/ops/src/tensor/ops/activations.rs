@@ -59,7 +59,7 @@ const UNARY: [Unary; 28] = [
     .with(&[NEGATIVE_SLOPE], |draw| _ = draw.maybe("negative_slope", 2, &[0.2, 1.5, -0.5]))
     .slope("input", |case, x| step(x, case.real("negative_slope"))),
     Unary::new("elu", "x, or alpha * (exp(x) - 1) below zero", |case, x| {
-        above_zero(x, x, &((x.exp() - 1.0) * case.real("alpha")))
+        above_zero(x, x, &(x.exp_m1() * case.real("alpha")))
     })
     .with(&[ELU_ALPHA], |draw| _ = draw.maybe("alpha", 2, &[0.5, 1.7]))
     .slope("input", |case, x| above_zero(x, &x.constant(1.0), &(x.exp() * case.real("alpha")))),
@@ -135,7 +135,7 @@ fn within_three(x: &Array, between: &Array, above: f64) -> Array {
 
 fn softplus(x: &Array, beta: f64, threshold: f64) -> Array {
     let scaled = (x * beta).guarded();
-    above_zero(&(&scaled - threshold), &x.charged(4.0), &((scaled.exp() + 1.0).ln() / beta))
+    above_zero(&(&scaled - threshold), &x.charged(4.0), &(scaled.exp().ln_1p() / beta))
 }
 
 /// √(2/π) and the cubic's coefficient, in the tanh form of GELU.

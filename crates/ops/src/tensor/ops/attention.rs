@@ -169,17 +169,20 @@ impl<'a> Block<'a> {
         let shift = largest.mapped(|score| if score == f64::NEG_INFINITY { 0.0 } else { score });
         let weights = (scores - &shift).into_exp();
         let sums = weights.sum(&[FEATURES]) + &is_blind;
-        let mut weights = weights / &sums;
-        if !self.are_weights_exact(&weights) {
-            weights = self.narrowed(weights);
-        }
-        [self.product(&weights, &self.of_keys("value"), 0), (shift + sums.ln()).unchecked_where(&is_blind)]
+        let weights = self.rounded_weights(weights / &sums);
+        // A kernel may add up the weights as it rounded them.
+        let logsumexp = (shift + self.narrowed(sums).ln()).unchecked_where(&is_blind);
+        [self.product(&weights, &self.of_keys("value"), 0), logsumexp]
     }
 
-    /// When 2^j keys tie and the rest are negligible, no rounding of the weights changes them.
-    fn are_weights_exact(&self, weights: &Array) -> bool {
-        let is_exact = |&weight: &f64| weight < 1e-30 || weight == pow2(exponent(weight));
-        self.inputs.is_fill(attention_data::TIED) && weights.value.iter().all(is_exact)
+    /// In a row where 2^j keys tie and the rest are negligible, no rounding changes the weights.
+    fn rounded_weights(&self, weights: Array) -> Array {
+        if !self.inputs.is_fill(attention_data::TIED) || self.narrow_format().is_none() {
+            return self.narrowed(weights);
+        }
+        let rounds =
+            weights.mapped(|weight| f64::from(weight > 1e-30 && weight != pow2(exponent(weight)))).max(&[FEATURES]);
+        rounds.choose(|rounds| rounds > 0.0, &self.narrowed(weights.clone()), &weights)
     }
 
     /// This block's part of the gradients of the queries, the keys and the values.

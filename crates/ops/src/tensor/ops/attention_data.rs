@@ -14,7 +14,7 @@ const ANY_KEYS: Fill = Fill::new("any-keys", Aim::Structure);
 const SUNKEN: Fill = Fill::new("sunken", Aim::Structure);
 /// Scores that rise from key to key, so that every block must rescale what came before; values with mean 1.
 const RISING: Fill = Fill::new("rising", Aim::Structure);
-/// Four keys tie and the rest are negligible.
+/// Four keys tie at zero, and the rest are negligible.
 pub const TIED: Fill = Fill::new("tied", Aim::Precision);
 /// Masks that hide whole rows and long runs of keys.
 const BLIND: Fill = Fill::new("blind", Aim::Structure);
@@ -80,7 +80,7 @@ fn set_scores(data: &mut Data) {
         row.fill_with(|| random.signed(1));
         row[feature] = match fill {
             SUNKEN => 1024.0,
-            TIED => f64::from(tied.contains(&(number % count))),
+            TIED => -f64::from(!tied.contains(&(number % count))),
             _ => (number % count) as f64 / count as f64,
         };
     });
@@ -92,7 +92,7 @@ fn set_scores(data: &mut Data) {
         };
         row[feature] = (score / scale).clamp(-6e4, 6e4);
     });
-    if fill == RISING {
+    if fill != TIED {
         data.set("value", |random| 1.0 + random.normal());
     }
 }

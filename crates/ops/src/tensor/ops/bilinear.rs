@@ -18,6 +18,9 @@ const ROUND: Fill = Fill::new("round", Aim::Precision);
 /// About two products in each sum.
 const SPARSE: Fill = Fill::new("sparse", Aim::Structure);
 
+/// Every tap of the last channel and of one other, and zeros in the rest.
+const TWO_CHANNELS: Fill = Fill::new("two-channels", Aim::Structure);
+
 pub const DTYPES: &[DType] = &[DType::F32, DType::F64, DType::F16, DType::Bf16, DType::Tf32];
 
 pub fn out_type(case: &Case) -> DType {
@@ -34,7 +37,7 @@ fn is_transformed(contract: &Contract) -> bool {
 
 pub fn fills(contract: &Contract) -> Vec<Fill> {
     if is_transformed(contract) {
-        return vec![SPARSE, SMALL, NORMAL];
+        return vec![TWO_CHANNELS, SPARSE, SMALL, NORMAL];
     }
     let mut fills = vec![SMALL, WIDE[0], NORMAL, SELECTOR[0], SELECTOR[1], WIDE[1], SPARSE];
     fills.extend((contract.output_bits < contract.accumulator_bits).then_some(ROUND));
@@ -50,7 +53,7 @@ pub fn allow_for_transform(result: Array, inputs: &Inputs, source: &Array, filte
     let Some((fill, contract)) = inputs.judged.filter(|judged| is_transformed(judged.1)) else { return result };
     let largest = source.value.iter().fold(0.0, |most, value| value.abs().max(most));
     let roundoff = pow2(-(contract.input_bits.min(contract.accumulator().bits) as i32));
-    let most = if fill == SPARSE { 0.15 } else { f64::INFINITY };
+    let most = if fill == SPARSE || fill == TWO_CHANNELS { 0.15 } else { f64::INFINITY };
     let totals = filter.abs().sum(&[filter.rank() - 1]);
     result.widened(&totals.mapped(|total| (GROWTH * roundoff * largest * total).min(most)))
 }
@@ -58,7 +61,19 @@ pub fn allow_for_transform(result: Array, inputs: &Inputs, source: &Array, filte
 /// Each factor is an input's name and the axis of it that has the triples. A sum has `terms` in all.
 pub fn draw(data: &mut Data, factors: [(&str, usize); 2], terms: f64) {
     let fill = data.fill;
-    if fill == SPARSE || SELECTOR.contains(&fill) {
+    let depth = data.shape(factors[0].0)[factors[0].1];
+    if fill == TWO_CHANNELS {
+        // In a weight's gradient the taps are all the positions of an image, which is too many.
+        let (live, one_in) = ([data.random.below(depth), depth - 1], (terms / depth as f64 / 32.0).ceil() as usize);
+        for (role, (name, axis)) in factors.into_iter().enumerate() {
+            data.set_rows(name, &[axis], |row, _, random| {
+                live.iter().for_each(|&channel| {
+                    row[channel] = f64::from(role == 0 || random.one_in(one_in)) * random.signed(1)
+                });
+            });
+        }
+        data.set("bias", |random| random.signed(4));
+    } else if fill == SPARSE || SELECTOR.contains(&fill) {
         let sparse = usize::from(fill == SELECTOR[0]);
         let one_in = (terms / 2.0).max(1.0) as usize;
         data.set(factors[sparse].0, |random| if random.one_in(one_in) { random.signed(1) } else { 0.0 });

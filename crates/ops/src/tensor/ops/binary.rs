@@ -21,7 +21,7 @@ const NUMBERS: &[DType] = &[DType::F32, DType::F64, DType::F16, DType::Bf16, DTy
 enum Rule {
     /// One operation of IEEE 754, which only the output rounds.
     Exact(fn(f64, f64) -> f64),
-    /// Kernels differ on which operand a NaN gives.
+    /// A NaN in either operand gets through.
     Extreme(fn(f64, f64) -> f64),
     Comparison(fn(&f64, &f64) -> bool),
     Logical(fn(bool, bool) -> bool),
@@ -122,9 +122,9 @@ impl Definition for Rule {
         let other = inputs.get("other").unwrap_or(input);
         let out = match *self {
             Self::Exact(operate) => input.combined(other, operate),
-            Self::Extreme(pick) => input
-                .combined(other, pick)
-                .unchecked_where(&input.combined(other, |a, b| f64::from(a.is_nan() || b.is_nan()))),
+            Self::Extreme(pick) => {
+                input.combined(other, |a, b| if a.is_nan() || b.is_nan() { f64::NAN } else { pick(a, b) })
+            }
             Self::Comparison(holds) => input.combined(other, |a, b| f64::from(holds(&a, &b))),
             Self::Logical(holds) => input.combined(other, |a, b| f64::from(holds(a != 0.0, b != 0.0))),
             Self::Rounded(formula) => formula(input, other),

@@ -83,8 +83,14 @@ impl Scheme {
             _ if self.scale == E4m3 => (largest / self.largest() / case.real("global_scale"))
                 .stepped(|scale| E4m3.format().round(scale.min(448.0))),
             "floor" => largest.mapped(|size| code(exponent(size) - exponent(self.largest()))),
-            _ => (largest / self.largest())
-                .stepped(|ratio| code(exponent(ratio) + i32::from(ratio > pow2(exponent(ratio))))),
+            _ => {
+                // A ratio that is a power of two comes out so, even through a reciprocal.
+                let (ratio, is_power) = (largest / self.largest(), |ratio: f64| ratio == pow2(exponent(ratio)));
+                let exact = ratio.clone().without_error();
+                exact
+                    .choose(is_power, &exact, &ratio)
+                    .stepped(|ratio| code(exponent(ratio) + i32::from(!is_power(ratio))))
+            }
         }
     }
 }
@@ -229,6 +235,9 @@ impl Definition for BlockScaled {
             let size = global * pow2(random.below(spread as usize + 1) as i32);
             if fill != UNEVEN || number % 7 != 3 {
                 block.fill_with(|| size * if fill == TIES { random.signed(64) / 8.0 } else { random.normal() });
+            }
+            if fill == TIES && number % 4 == 0 {
+                block[random.below(block.len())] = size * scheme.largest() * pow2(3 - exponent(scheme.largest()));
             }
         });
     }

@@ -20,6 +20,8 @@ const SPARSE: Fill = Fill::new("sparse", Aim::Structure);
 const FAINT: Fill = Fill::new("faint", Aim::Structure);
 /// A mean of up to 2^14 deviations, on which a variance from raw moments cancels.
 pub const OFFSET: Fill = Fill::new("offset", Aim::Precision);
+/// Equal entries but for one, which makes that cancellation worse than the type alone allows.
+pub const LEVEL: Fill = Fill::new("level", Aim::Precision);
 const CONSTANT: Fill = Fill::new("constant", Aim::Structure);
 /// Squares that overflow 16 bits.
 const LARGE: Fill = Fill::new("large", Aim::Structure);
@@ -61,6 +63,14 @@ pub fn draw_offset_row(row: &mut [f64], number: usize, random: &mut Stream, prec
     let bits = if number == 0 { most - 2 * usize::from(most >= 14) } else { random.between(2.min(most), most) };
     let mean = random.signed(1) * pow2(bits as i32);
     row.fill_with(|| mean + random.normal());
+}
+
+pub fn draw_level_row(row: &mut [f64], random: &mut Stream, precision: u32) {
+    // The bound on the mean, n·u times the level, must stay well below the deviation, 1/√n.
+    let most =
+        (pow2(precision.max(24) as i32 - 4) / (row.len() as f64).powf(1.5)).clamp(8.0, pow2(precision as i32) - 2.0);
+    row.fill((most * (0.5 + random.below(500) as f64 / 1000.0)).floor());
+    row[random.below(row.len())] += 1.0;
 }
 
 /// The axes of a norm's form.
@@ -276,7 +286,7 @@ impl Definition for Norm {
         match self.over {
             Over::Running => vec![NORMAL, FAINT, OFFSET],
             _ if self.is_backward => vec![SPARSE, NORMAL, FAINT, OFFSET],
-            _ => vec![SPARSE, NORMAL, FAINT, OFFSET, CONSTANT, LARGE, SPECIAL],
+            _ => vec![SPARSE, NORMAL, FAINT, OFFSET, LEVEL, CONSTANT, LARGE, SPECIAL],
         }
     }
 
@@ -286,6 +296,7 @@ impl Definition for Norm {
         data.set_rows("input", &axes.reduced, |row, number, random| match fill {
             SPARSE => draw_sparse_row(row, number, random),
             OFFSET => draw_offset_row(row, number, random, precision),
+            LEVEL => draw_level_row(row, random, precision),
             CONSTANT => row.fill(if number % 3 == 1 { 0.0 } else { random.normal() }),
             _ => {
                 let deviation = if fill == FAINT {

@@ -78,10 +78,13 @@ impl Definition for Pick {
         let (sign, ties, count) =
             (self.sign(case), self.ties(case), if *self == Self::Several { case.integer("k") } else { 1 });
         let ((rows, len), mut positions, mut is_tied) = (input.as_rows(&[axis]), Vec::new(), Vec::new());
+        // As in PyTorch, NaN is what `argmax` and `argmin` find, and is above every number in `topk`.
+        let of_nan = if *self == Self::Several { sign } else { 1.0 };
+        let merit = |value: f64| if value.is_nan() { f64::NAN.copysign(of_nan) } else { sign * value + 0.0 };
         for row in rows.value.chunks(len) {
             let ranking = |&one: &usize, &other: &usize| {
                 let by_place = if ties == "last" { other.cmp(&one) } else { one.cmp(&other) };
-                (sign * row[other] + 0.0).total_cmp(&(sign * row[one] + 0.0)).then(by_place)
+                merit(row[other]).total_cmp(&merit(row[one])).then(by_place)
             };
             // The runner-up tells whether the last pick is tied.
             let mut order = Vec::from_iter(0..len);

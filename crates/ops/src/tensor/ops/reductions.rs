@@ -2,7 +2,7 @@
 
 use kernelproof_numerics::{Array, Stream};
 
-use super::norms::{OFFSET, draw_offset_row};
+use super::norms::{LEVEL, OFFSET, draw_level_row, draw_offset_row};
 use super::softmax;
 use crate::case::Case;
 use crate::contract::Contract;
@@ -10,8 +10,8 @@ use crate::param::{Kind, Param, Value};
 use crate::recipe::{Aim, Fill};
 use crate::tensor::TensorOp;
 use crate::tensor::engine::{
-    Data, Definition, Dim, Draw, Inputs, NORMAL, Outputs, SMALL, SPECIAL, Tensor, Valid, params, require, sizes_of,
-    with_rows,
+    Data, Definition, Dim, Draw, Inputs, NORMAL, Outputs, SMALL, SPECIAL, Tensor, UNORDERED, Valid, params, require,
+    sizes_of, with_rows,
 };
 
 const SPARSE: Fill = Fill::new("sparse", Aim::Structure);
@@ -28,7 +28,7 @@ const CLOSE: Fill = Fill::new("close", Aim::Precision);
 const ZEROS: Fill = Fill::new("zeros", Aim::Structure);
 
 /// `small` has many ties.
-pub const EXTREME_FILLS: [Fill; 6] = [NORMAL, AT_ENDS, SUNKEN, SMALL, CLOSE, SPECIAL];
+pub const EXTREME_FILLS: [Fill; 7] = [NORMAL, AT_ENDS, SUNKEN, SMALL, CLOSE, SPECIAL, UNORDERED];
 pub const KEEPDIM: Param = params::off("keepdim", "whether reduced axes stay, with size 1; false");
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -87,6 +87,7 @@ pub fn draw_extremes(data: &mut Data, axes: &[usize], sign: f64) {
                 row[[len - 1, 0, len - 1 - random.below(len.min(8))][turn]] = 6.0 + random.normal().abs()
             }
             (SPECIAL, 2) => row[random.below(len)] = f64::INFINITY,
+            (UNORDERED, 0 | 2) => row[random.below(len)] = f64::NAN,
             _ => {}
         }
         row.iter_mut().for_each(|entry| *entry *= sign);
@@ -160,7 +161,8 @@ impl Definition for Reduction {
             }
             Self::LogSumExp => {
                 let largest = input.max(&axes).without_error();
-                (input.charged(4.0) - &largest).exp().sum(&axes).ln() + largest
+                let finite = (input.charged(4.0) - &largest).exp().sum(&axes).ln() + &largest;
+                largest.choose(f64::is_infinite, &largest, &finite)
             }
             Self::Cumulative => input.cumulative(axes[0]),
         };
@@ -173,7 +175,7 @@ impl Definition for Reduction {
             Self::Product | Self::NonzeroProduct => vec![SMALL, NORMAL, SPARSE, ZEROS],
             Self::Max | Self::Min => EXTREME_FILLS.into(),
             Self::Norm => vec![SPARSE, NORMAL, AT_ENDS, SAME_SIGN],
-            Self::Variance => vec![SPARSE, NORMAL, OFFSET, SAME_SIGN, SPECIAL],
+            Self::Variance => vec![SPARSE, NORMAL, OFFSET, LEVEL, SAME_SIGN, SPECIAL],
             Self::LogSumExp => softmax::FILLS.into(),
         }
     }
@@ -206,7 +208,7 @@ impl Definition for Reduction {
         draw.maybe("keepdim", 4, &[true]);
         match self {
             Self::Norm => _ = draw.maybe("ord", 2, &["1", "inf"]),
-            Self::Variance => _ = draw.maybe("correction", 3, &[0usize]),
+            Self::Variance => _ = draw.maybe("correction", 3, &[0usize, 0, 2]),
             _ => {}
         }
     }
@@ -223,6 +225,7 @@ fn draw_terms(fill: Fill, row: &mut [f64], number: usize, random: &mut Stream, p
     match fill {
         SPARSE => draw_sparse_row(row, number, random),
         OFFSET => draw_offset_row(row, number, random, precision),
+        LEVEL => draw_level_row(row, random, precision),
         SMALL => row.fill_with(|| random.signed(if len > 1000 { 1 } else { 3 })),
         SAME_SIGN => row.fill_with(|| random.signed(most(60_000).min(300)).abs()),
         CANCELLING => {

@@ -22,10 +22,12 @@ const OUTLIER: Fill = Fill::new("outlier", Aim::Structure);
 const RAMP: Fill = Fill::new("ramp", Aim::Structure);
 /// One entry 17 above the rest, which a narrow sum absorbs.
 const PEAK: Fill = Fill::new("peak", Aim::Precision);
+/// One zero among -10^4, whose weight is 1 with hardly any error.
+const LONE: Fill = Fill::new("lone", Aim::Precision);
 const CONSTANT: Fill = Fill::new("constant", Aim::Precision);
 const LARGE: Fill = Fill::new("large", Aim::Precision);
 
-pub const FILLS: [Fill; 9] = [FEW, NORMAL, SUNKEN, OUTLIER, RAMP, PEAK, CONSTANT, LARGE, SPECIAL];
+pub const FILLS: [Fill; 10] = [FEW, NORMAL, SUNKEN, OUTLIER, RAMP, PEAK, LONE, CONSTANT, LARGE, SPECIAL];
 pub const BACKWARD_FILLS: [Fill; 4] = [FEW, NORMAL, RAMP, OUTLIER];
 
 struct Softmax {
@@ -76,6 +78,13 @@ pub fn draw_row(fill: Fill, row: &mut [f64], number: usize, random: &mut Stream)
                     17.0
                 } else {
                     0.1 * random.normal()
+                }
+            }
+            LONE => {
+                if at == place {
+                    0.0
+                } else {
+                    -1e4
                 }
             }
             CONSTANT => level,

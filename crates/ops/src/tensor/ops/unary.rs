@@ -133,8 +133,9 @@ pub fn draw_elements(data: &mut Data, name: &str, share: i32) {
         _ => 3.0 * random.normal(),
     });
     if fill == SPECIAL {
-        let specials = [f64::NAN, f64::INFINITY, f64::NEG_INFINITY];
-        data.sprinkle(name, 5, &specials[..if format.has_infinity() { 3 } else { 1 }]);
+        // Rounding by adding to the bits carries out of a NaN that has them all set.
+        let specials = [f64::NAN, f64::from_bits(u64::MAX >> 1), f64::INFINITY, f64::NEG_INFINITY];
+        data.sprinkle(name, 3, &specials[..if format.has_infinity() { 4 } else { 2 }]);
     }
 }
 
