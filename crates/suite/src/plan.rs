@@ -19,6 +19,8 @@ pub struct Planned {
     pub case: Case,
     pub contract: ContractPatch,
     pub mark: Option<Arc<Mark>>,
+    /// Those of the other rules that cover it, for a failure that the first does not expect.
+    pub later_marks: Vec<Arc<Mark>>,
     /// Why it must not run: its test targets other backends.
     pub skip: Option<Arc<str>>,
     /// Whether it runs every fill however large it is, as `nightly` cases do.
@@ -27,7 +29,14 @@ pub struct Planned {
 
 impl From<Case> for Planned {
     fn from(case: Case) -> Self {
-        Self { case, contract: ContractPatch::default(), mark: None, skip: None, all_fills: false }
+        Self {
+            case,
+            contract: ContractPatch::default(),
+            mark: None,
+            later_marks: Vec::new(),
+            skip: None,
+            all_fills: false,
+        }
     }
 }
 
@@ -108,8 +117,9 @@ impl Plan {
             let rules: Vec<&Rule> = self.rules.iter().filter(applies).filter(|_| skip.is_none()).collect();
             let all_fills = settings.is_in(Tier::Nightly.name());
             test.cases().filter(|case| self.selection.admits_case(test, case)).map(move |case| {
-                let mark = rules.iter().find(|rule| rule.covers(&case)).map(|rule| rule.mark.clone());
-                Planned { case, contract: settings.contract, mark, skip: skip.clone(), all_fills }
+                let mut marks = rules.iter().filter(|rule| rule.covers(&case)).map(|rule| rule.mark.clone());
+                let (mark, later_marks) = (marks.next(), marks.collect());
+                Planned { case, contract: settings.contract, mark, later_marks, skip: skip.clone(), all_fills }
             })
         }))
     }

@@ -17,6 +17,7 @@ fn a_known_bug_excuses_only_what_it_describes() {
     assert_marked("known_bugs: [{m: 1, reason: dot}]", ["known-bug", "pass"], 0);
     assert_marked("known_bugs: [{m: 1, outcomes: wrong, backends: blas, reason: dot}]", ["known-bug", "pass"], 0);
     assert_marked("known_bugs: [{m: 1, outcomes: memory, reason: dot}]", ["wrong", "pass"], 1);
+    assert_marked("known_bugs: [{m: 1, outcomes: memory, reason: a}, {m: 1, reason: b}]", ["known-bug", "pass"], 0);
     assert_marked("known_bugs: [{m: 1, backends: faer, reason: dot}]", ["wrong", "pass"], 1);
 }
 

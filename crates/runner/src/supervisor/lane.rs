@@ -187,7 +187,8 @@ impl<'a, 'b> Lane<'a, 'b> {
 
     fn settle(&mut self, planned: &Planned, job: Job, verdict: Verdict) {
         let (shared, case) = (self.shared, &planned.case);
-        let marked = planned.mark.as_ref().and_then(|mark| marks::apply(mark, verdict.fault.as_ref()));
+        let later_marks = planned.later_marks.iter().filter(|_| verdict.outcome().is_failure());
+        let marked = planned.mark.iter().chain(later_marks).find_map(|mark| marks::apply(mark, verdict.fault.as_ref()));
         let needs_triage = marked.is_none() && verdict.outcome().is_failure();
         let Verdict { fault, calls, kernel_seconds, fills, variants, output, compared, worst_ulps, .. } = verdict;
         let Fault { outcome, symptom, detail, .. } =

@@ -83,6 +83,7 @@ pub fn tells_zero(result: &Array, slack: f64) -> bool {
 /// An error that no lack of precision explains: 1/64 of the largest result, or a few of its last places.
 pub fn gross_error(result: &Array, dtype: DType) -> f64 {
     let Some(format) = dtype.format().float() else { return 0.0 };
-    let sizes = result.value.iter().step_by(result.len() / 4096 + 1).map(|value| value.abs());
-    sizes.filter(|size| size.is_finite()).fold(0.0, f64::max) * pow2((2 - format.precision as i32).max(-6))
+    let sizes = result.value.iter().map(|value| value.abs());
+    sizes.fold(0.0, |most, size| if size > most && size.is_finite() { size } else { most })
+        * pow2((2 - format.precision as i32).max(-6))
 }

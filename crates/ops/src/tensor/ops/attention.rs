@@ -197,7 +197,7 @@ impl<'a> Block<'a> {
             let [saved_output, saved_logsumexp] = saved;
             saved = [saved_output.or(&self.narrowed(output)), saved_logsumexp.or(&logsumexp).charged(4.0)];
         }
-        let weights = (scores - &saved[1]).into_exp();
+        let weights = self.narrowed((scores - &saved[1]).into_exp());
         let grad_weights = self.product(&grad_out, &self.of_keys("value").transposed(), 0);
         let grad_scores = &weights * (grad_weights - (&grad_out * &saved[0]).sum(&[FEATURES]));
         let grad_scores = self.narrowed(grad_scores * self.inputs.case.real("scale"));
@@ -205,7 +205,7 @@ impl<'a> Block<'a> {
         [
             self.product(&grad_scores, &self.of_keys("key"), 0),
             self.product(&grad_scores.transposed(), &self.of_queries("query"), elsewhere),
-            self.product(&self.narrowed(weights).transposed(), &grad_out, elsewhere),
+            self.product(&weights.transposed(), &grad_out, elsewhere),
         ]
     }
 }

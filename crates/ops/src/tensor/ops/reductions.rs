@@ -185,9 +185,14 @@ impl Definition for Reduction {
         match self {
             Self::Max | Self::Min => draw_extremes(data, &axes, if *self == Self::Max { 1.0 } else { -1.0 }),
             Self::Norm if fill == AT_ENDS => draw_extremes(data, &axes, -1.0),
-            Self::LogSumExp => {
-                data.set_rows("input", &axes, |row, number, random| softmax::draw_row(fill, row, number, random))
-            }
+            Self::LogSumExp => data.set_rows("input", &axes, |row, number, random| {
+                softmax::draw_row(fill, row, number, random);
+                match (fill, number % 3) {
+                    (SPECIAL, 0) => row.fill(f64::NEG_INFINITY),
+                    (SPECIAL, 1) => row[row.len() / 2] = f64::INFINITY,
+                    _ => {}
+                }
+            }),
             Self::Product | Self::NonzeroProduct => {
                 data.set_rows("input", &axes, |row, number, random| draw_factors(fill, row, number, random))
             }
