@@ -46,7 +46,9 @@ class Caller:
         self.importer = functools.cache(self.framework.importer)
         return f"{self.framework.name} {self.framework.module.__version__}"
 
-    def prepare(self, values: dict[str, object], types: dict[str, str], operands: list[tuple[str, list[int], str]]) -> None:
+    def prepare(
+        self, values: dict[str, object], types: dict[str, str], operands: list[tuple[str, list[int], str]]
+    ) -> None:
         """Takes a case's parameters, those that are types apart, and each operand's name, shape and type."""
         framework, binding = self.framework, self.binding
         # The binding counts every operand that the op can have, and a case may lack some.

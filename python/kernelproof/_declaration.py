@@ -100,7 +100,10 @@ def kernel(
 
     def mark(function: Callable[P, R]) -> Callable[P, R]:
         binding = bind(described, function, can_write=not adapter.immutable)
-        is_blind = any(read and written and not binding.receives(index) for index, (_, read, written, _) in enumerate(described.operands))
+        is_blind = any(
+            read and written and not binding.receives(index)
+            for index, (_, read, written, _) in enumerate(described.operands)
+        )
         declaration = Declaration(
             described.name,
             dtype_names(dtypes),

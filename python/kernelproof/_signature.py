@@ -47,7 +47,9 @@ def _tensor_arguments(op: _core.Op, arguments: list[Parameter], names: list[str]
     """The argument for each operand that is given by position. `None` stands for `*args`."""
     readable = {index: name for index, (name, read, _, _) in enumerate(op.operands) if read}
     # With a `beta` of zero, an operand that is updated is not read, so a kernel may do without it.
-    needed = [name for name, read, written, switch in op.operands if read and not (switch or (written and "beta" in names))]
+    needed = [
+        name for name, read, written, switch in op.operands if read and not (switch or (written and "beta" in names))
+    ]
     positional = [one for one in arguments if one.kind <= Parameter.POSITIONAL_OR_KEYWORD and one.name != OUT]
     free = [one for one in positional if one.name not in names or one.name in readable.values()]
     if len(free) < len(needed):

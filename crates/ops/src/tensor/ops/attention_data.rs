@@ -16,6 +16,8 @@ const SUNKEN: Fill = Fill::new("sunken", Aim::Structure);
 const RISING: Fill = Fill::new("rising", Aim::Structure);
 /// Four keys tie at zero, and the rest are negligible.
 pub const TIED: Fill = Fill::new("tied", Aim::Precision);
+/// Large scores that differ by less than their last place in 16 bits.
+const CLOSE: Fill = Fill::new("close", Aim::Precision);
 /// Masks that hide whole rows and long runs of keys.
 const BLIND: Fill = Fill::new("blind", Aim::Structure);
 
@@ -28,6 +30,7 @@ pub fn fills(case: &Case, is_backward: bool) -> Vec<Fill> {
         (RISING, true),
         (SUNKEN, !is_backward),
         (TIED, !is_backward),
+        (CLOSE, true),
         (BLIND, case.choice("attn_mask") != "none"),
     ];
     offered.into_iter().filter_map(|(fill, applies)| applies.then_some(fill)).collect()
@@ -36,7 +39,7 @@ pub fn fills(case: &Case, is_backward: bool) -> Vec<Fill> {
 pub fn draw(data: &mut Data) {
     match data.fill {
         LAST_KEY | FIRST_KEY | ANY_KEYS => aim(data),
-        SUNKEN | RISING | TIED => set_scores(data),
+        SUNKEN | RISING | TIED | CLOSE => set_scores(data),
         _ => {}
     }
     draw_mask(data);
@@ -75,11 +78,13 @@ fn set_scores(data: &mut Data) {
     let (fill, scale, shape) = (data.fill, data.case.real("scale"), data.shape("key"));
     let (count, feature) = (shape[3], data.random.below(shape[4]));
     // The first key is among them, so that under a causal mask every query sees one.
-    let tied = [0, count / 3, count * 2 / 3, count - 1];
+    let last = Sight::of(data.case).keys_of(data.case.integer("q_len") - 1).end.max(1) - 1;
+    let (tied, step) = ([0, last / 3, last * 2 / 3, last], data.format().ulp(1.0).max(1.0 / 1024.0));
     data.set_rows("key", &[4], |row, number, random| {
         row.fill_with(|| random.signed(1));
         row[feature] = match fill {
             SUNKEN => 1024.0,
+            CLOSE => 1.0 + step * random.below(4) as f64,
             TIED => -f64::from(!tied.contains(&(number % count))),
             _ => (number % count) as f64 / count as f64,
         };
@@ -87,12 +92,13 @@ fn set_scores(data: &mut Data) {
     data.set_rows("query", &[4], |row, _, random| {
         let score = match fill {
             SUNKEN => -30.0,
-            TIED => 80.0,
+            TIED => 800.0,
+            CLOSE => 0.7 / step,
             _ => random.pick(&[2.0, 6.0, 20.0, 100.0]),
         };
         row[feature] = (score / scale).clamp(-6e4, 6e4);
     });
-    if fill != TIED {
+    if fill == SUNKEN || fill == RISING {
         data.set("value", |random| 1.0 + random.normal());
     }
 }

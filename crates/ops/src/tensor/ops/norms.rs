@@ -20,7 +20,7 @@ const SPARSE: Fill = Fill::new("sparse", Aim::Structure);
 const FAINT: Fill = Fill::new("faint", Aim::Structure);
 /// A mean of up to 2^14 deviations, on which a variance from raw moments cancels.
 pub const OFFSET: Fill = Fill::new("offset", Aim::Precision);
-/// Equal entries but for one, which makes that cancellation worse than the type alone allows.
+/// Equal entries but for a few, which makes that cancellation worse than the type alone allows.
 pub const LEVEL: Fill = Fill::new("level", Aim::Precision);
 const CONSTANT: Fill = Fill::new("constant", Aim::Structure);
 /// Squares that overflow 16 bits.
@@ -66,11 +66,14 @@ pub fn draw_offset_row(row: &mut [f64], number: usize, random: &mut Stream, prec
 }
 
 pub fn draw_level_row(row: &mut [f64], random: &mut Stream, precision: u32) {
-    // The bound on the mean, n·u times the level, must stay well below the deviation, 1/√n.
-    let most =
-        (pow2(precision.max(24) as i32 - 4) / (row.len() as f64).powf(1.5)).clamp(8.0, pow2(precision as i32) - 2.0);
-    row.fill((most * (0.5 + random.below(500) as f64 / 1000.0)).floor());
-    row[random.below(row.len())] += 1.0;
+    // With k entries raised, raw moments lose k²/n of a sum of squares near k, so k is about √n.
+    let len = row.len() as f64;
+    let raised = (len.sqrt() * (0.4 + random.below(400) as f64 / 1000.0)).ceil();
+    // The bound on the mean, n·u times the level, must stay well below the deviation, √(k/n).
+    let most = pow2(precision.max(24) as i32 - 4) * raised.sqrt() / len.powf(1.5);
+    row.fill((most.clamp(8.0, pow2(precision as i32) - 2.0) * (0.7 + random.below(300) as f64 / 1000.0)).floor());
+    row[..raised as usize].iter_mut().for_each(|entry| *entry += 1.0);
+    random.shuffle(row);
 }
 
 /// The axes of a norm's form.
