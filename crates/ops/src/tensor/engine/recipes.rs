@@ -46,6 +46,10 @@ impl Fills for TensorFills {
         let poison = |operand: &Operand| Pattern::poison(operand.dtype, operand.shape.len());
         let mut recipe = Recipe::new(self.operands.iter().map(poison).collect(), vec![None; self.operands.len()]);
         if self.problem.is_empty() {
+            // A kernel may still look at its offsets and scales.
+            for (pattern, operand) in recipe.before.iter_mut().zip(&self.operands) {
+                pattern.pool = Pool::of_one(operand.dtype, f64::from(!operand.dtype.is_integer()).into());
+            }
             return recipe;
         }
         let pooled = if fill == Fill::RANDOM { self.problem.clone() } else { self.problem.pooled(&mut random) };

@@ -100,6 +100,12 @@ fn set_scores(data: &mut Data) {
     });
     if fill == SUNKEN || fill == RISING {
         data.set("value", |random| 1.0 + random.normal());
+    } else if fill == TIED && last > 0 {
+        // The first and the last value cancel, so a narrow running sum loses what lies between.
+        data.set_rows("value", &[4], |row, number, random| {
+            let level = 16.0 * (f64::from(number % count == 0) - f64::from(number % count == last));
+            row.fill_with(|| level + random.normal());
+        });
     }
 }
 

@@ -21,7 +21,9 @@ const FAINT: Fill = Fill::new("faint", Aim::Structure);
 /// A mean of up to 2^14 deviations, on which a variance from raw moments cancels.
 pub const OFFSET: Fill = Fill::new("offset", Aim::Precision);
 /// Equal entries but for a few, which makes that cancellation worse than the type alone allows.
+/// How a row rounds is a matter of chance, and a case may have one row, so there are two draws.
 pub const LEVEL: Fill = Fill::new("level", Aim::Precision);
+pub const LEVEL_AGAIN: Fill = Fill::new("level-again", Aim::Precision);
 const CONSTANT: Fill = Fill::new("constant", Aim::Structure);
 /// Squares that overflow 16 bits.
 const LARGE: Fill = Fill::new("large", Aim::Structure);
@@ -289,7 +291,7 @@ impl Definition for Norm {
         match self.over {
             Over::Running => vec![NORMAL, FAINT, OFFSET],
             _ if self.is_backward => vec![SPARSE, NORMAL, FAINT, OFFSET],
-            _ => vec![SPARSE, NORMAL, FAINT, OFFSET, LEVEL, CONSTANT, LARGE, SPECIAL],
+            _ => vec![SPARSE, NORMAL, FAINT, OFFSET, LEVEL, LEVEL_AGAIN, CONSTANT, LARGE, SPECIAL],
         }
     }
 
@@ -299,7 +301,7 @@ impl Definition for Norm {
         data.set_rows("input", &axes.reduced, |row, number, random| match fill {
             SPARSE => draw_sparse_row(row, number, random),
             OFFSET => draw_offset_row(row, number, random, precision),
-            LEVEL => draw_level_row(row, random, precision),
+            LEVEL | LEVEL_AGAIN => draw_level_row(row, random, precision),
             CONSTANT => row.fill(if number % 3 == 1 { 0.0 } else { random.normal() }),
             _ => {
                 let deviation = if fill == FAINT {

@@ -2,7 +2,7 @@
 
 use kernelproof_numerics::{Array, Stream};
 
-use super::norms::{LEVEL, OFFSET, draw_level_row, draw_offset_row};
+use super::norms::{LEVEL, LEVEL_AGAIN, OFFSET, draw_level_row, draw_offset_row};
 use super::softmax;
 use crate::case::Case;
 use crate::contract::Contract;
@@ -175,7 +175,7 @@ impl Definition for Reduction {
             Self::Product | Self::NonzeroProduct => vec![SMALL, NORMAL, SPARSE, ZEROS],
             Self::Max | Self::Min => EXTREME_FILLS.into(),
             Self::Norm => vec![SPARSE, NORMAL, AT_ENDS, SAME_SIGN],
-            Self::Variance => vec![SPARSE, NORMAL, OFFSET, LEVEL, SAME_SIGN, SPECIAL],
+            Self::Variance => vec![SPARSE, NORMAL, OFFSET, LEVEL, LEVEL_AGAIN, SAME_SIGN, SPECIAL],
             Self::LogSumExp => softmax::FILLS.into(),
         }
     }
@@ -230,7 +230,7 @@ fn draw_terms(fill: Fill, row: &mut [f64], number: usize, random: &mut Stream, p
     match fill {
         SPARSE => draw_sparse_row(row, number, random),
         OFFSET => draw_offset_row(row, number, random, precision),
-        LEVEL => draw_level_row(row, random, precision),
+        LEVEL | LEVEL_AGAIN => draw_level_row(row, random, precision),
         SMALL => row.fill_with(|| random.signed(if len > 1000 { 1 } else { 3 })),
         SAME_SIGN => row.fill_with(|| random.signed(most(60_000).min(300)).abs()),
         CANCELLING => {
