@@ -17,6 +17,8 @@ mod rig;
 mod spec;
 
 pub use backend::{Backend, Call, Variant};
+#[doc(hidden)]
+pub use blas::xerbla::complain;
 pub use catalog::{EMBEDDED, Family, discover, families};
 pub use fault::Fault;
 pub use offer::Offer;

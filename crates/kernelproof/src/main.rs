@@ -3,6 +3,8 @@
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+kernelproof_backends::export_xerbla!();
+
 fn main() -> std::process::ExitCode {
     kernelproof::cli::main(std::env::args_os(), &kernelproof::cli::own_launch()).into()
 }

@@ -5,6 +5,7 @@ mod array;
 mod codec;
 mod device;
 mod dtype;
+mod exact;
 mod format;
 mod matrix;
 mod oracle;
@@ -17,7 +18,7 @@ pub use device::{DEVICE_MODELS, DeviceModel, Unit};
 pub use dtype::DType;
 pub use format::{Float, Format, Specials, exponent, pow2};
 pub use matrix::Matrix;
-pub use oracle::{Accumulator, Oracle};
+pub use oracle::{Accumulator, ExactOr, Oracle};
 pub use random::Stream;
 
 /// Runs `work` compiled for the widest vectors that this processor has.

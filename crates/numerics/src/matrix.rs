@@ -61,6 +61,11 @@ impl Matrix {
         data.into()
     }
 
+    /// In whichever order they are held.
+    pub(crate) fn values(&self) -> &[f64] {
+        &self.data
+    }
+
     pub fn map(&self, f: impl Fn(f64) -> f64) -> Self {
         Self { data: self.data.iter().map(|&x| f(x)).collect(), ..*self }
     }

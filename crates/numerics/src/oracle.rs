@@ -1,6 +1,7 @@
 //! Value-with-bound arithmetic: the true result, and how far from it a right kernel can be.
 
 use crate::arithmetic::{Addend, Arithmetic, Double, ScaledProduct, Values};
+use crate::exact::{exact_up_to, granule, largest};
 use crate::format::{Float, pow2};
 use crate::vectorised;
 
@@ -96,6 +97,36 @@ impl Arithmetic for Oracle {
         };
         values.variance = squares.into_iter().map(variance).collect();
         values
+    }
+}
+
+/// Gives no bound where every order of the sum is exact, and is otherwise the oracle.
+#[derive(Clone, Copy, Debug)]
+pub struct ExactOr(pub Oracle);
+
+impl Arithmetic for ExactOr {
+    // Scales that are powers of two only move exponents, wherever a kernel applies them. Then all
+    // terms are multiples of one granule, before scaling and after.
+    fn sum_of_products(&self, len: usize, products: &[ScaledProduct], addends: &[Addend]) -> Values {
+        let (accumulator, mut is_exact) = (self.0.0, true);
+        let (mut total, mut finest) = (0.0, f64::INFINITY);
+        let mut add = |scale: f64, terms: f64, factors: &[&[f64]]| {
+            let sizes = factors.iter().map(|values| (largest(values), granule(values)));
+            let (most, step) = sizes.fold((terms, 1.0), |(most, step), (largest, granule)| {
+                // A kernel may fold the scale into a factor.
+                is_exact &= largest * scale.abs() <= exact_up_to(accumulator, granule * scale.abs());
+                (most * largest, step * granule)
+            });
+            is_exact &= scale.abs() == granule(&[scale]) && most <= exact_up_to(accumulator, step);
+            (total, finest) = (total + scale.abs() * most, finest.min(scale.abs() * step));
+        };
+        products.iter().for_each(|product| {
+            add(product.scale, product.left.rows() as f64, &[product.left.values(), product.right.values()])
+        });
+        addends.iter().for_each(|addend| add(addend.scale, 1.0, &[addend.values]));
+        let arithmetic: &dyn Arithmetic =
+            if is_exact && total <= exact_up_to(accumulator, finest) { &Double } else { &self.0 };
+        arithmetic.sum_of_products(len, products, addends)
     }
 }
 

@@ -19,6 +19,16 @@ const LEADING_DIMENSIONS: [&str; 3] = ["lda", "ldb", "ldc"];
 const MAX_THREADS: usize = 64;
 const STRIDES: [&str; 3] = ["stride_a", "stride_b", "stride_c"];
 
+pub(crate) const BATCH: [Param; 2] = [
+    Param::new("batch", Kind::Integer, "number of problems; 1", |_| 1.into()),
+    Param::new(
+        "batching",
+        Kind::Choice(&["none", "strided", "pointers", "threads"]),
+        "how a batch is passed; none for one problem, else strided",
+        |case| if case.integer("batch") == 1 { "none" } else { "strided" }.into(),
+    ),
+];
+
 const PARAMS: &[Param] = &[
     Param::of_operands("m", Kind::Size, "rows of op(A) and C; 128", |_| 128.into()),
     Param::of_operands("n", Kind::Size, "columns of op(B) and C; 128", |_| 128.into()),
@@ -31,13 +41,8 @@ const PARAMS: &[Param] = &[
     Param::of_operands("lda", Kind::Integer, "leading dimension of A; the smallest", |case| tight_ld(case, 0).into()),
     Param::of_operands("ldb", Kind::Integer, "leading dimension of B; the smallest", |case| tight_ld(case, 1).into()),
     Param::of_operands("ldc", Kind::Integer, "leading dimension of C; the smallest", |case| tight_ld(case, 2).into()),
-    Param::new("batch", Kind::Integer, "number of products; 1", |_| 1.into()),
-    Param::new(
-        "batching",
-        Kind::Choice(&["none", "strided", "pointers", "threads"]),
-        "how a batch is passed; none for one product, else strided",
-        |case| if case.integer("batch") == 1 { "none" } else { "strided" }.into(),
-    ),
+    BATCH[0],
+    BATCH[1],
     Param::of_operands("stride_a", Kind::Integer, "from one A to the next, 0 to share it; packed", |case| {
         packed_stride(case, 0).into()
     }),
@@ -183,6 +188,38 @@ fn packed_stride(case: &Case, which: usize) -> usize {
     case.integer(LEADING_DIMENSIONS[which]).saturating_mul(lines(case, which).1.max(1))
 }
 
+pub(crate) fn validate_batch(case: &Case) -> Result<(), CaseError> {
+    let batching = case.choice("batching");
+    if batching == "none" && case.integer("batch") != 1 {
+        return Err(CaseError::in_param("batching", "`batching=none` needs `batch=1`"));
+    }
+    if batching == "threads" && case.integer("batch") > MAX_THREADS {
+        return Err(CaseError::in_param("batch", format!("`batching=threads` takes a batch of at most {MAX_THREADS}")));
+    }
+    Ok(())
+}
+
+/// `packed` is the parameter's default.
+pub(crate) fn validate_stride(
+    case: &Case,
+    stride: &str,
+    packed: usize,
+    operand: impl FnOnce() -> Operand,
+) -> Result<(), CaseError> {
+    let given = case.integer(stride);
+    if given == packed {
+        return Ok(());
+    } else if case.choice("batching") == "none" {
+        return Err(CaseError::in_param(stride, format!("`{stride}` needs a batch; add `batch=N`")));
+    }
+    let operand = operand();
+    if !operand.is_nested() || (operand.is_output() && given == 0 && case.integer("batch") > 1) {
+        let message = format!("`{stride}={given}` makes matrices overlap; {packed} keeps them apart");
+        return Err(CaseError::in_param(stride, message));
+    }
+    Ok(())
+}
+
 fn as_product(case: &Case, operands: &[Operand]) -> Product {
     let batch_axis = (operands[0].shape.len() == 3).then_some(Dimension::Batch(0));
     let dimensions = [0, 1, 2].map(|which| batch_axis.into_iter().chain(stored_dimensions(case, which)).collect());
@@ -211,33 +248,13 @@ impl Op for Gemm {
 
     fn validate(&self, case: &Case) -> Result<(), CaseError> {
         types::validate(case, &["alpha", "beta"])?;
-        let batching = case.choice("batching");
-        if batching == "none" && case.integer("batch") != 1 {
-            return Err(CaseError::in_param("batching", "`batching=none` needs `batch=1`"));
-        }
-        if batching == "threads" && case.integer("batch") > MAX_THREADS {
-            return Err(CaseError::in_param(
-                "batch",
-                format!("`batching=threads` takes a batch of at most {MAX_THREADS}"),
-            ));
-        }
+        validate_batch(case)?;
         for (which, (ld, stride)) in LEADING_DIMENSIONS.into_iter().zip(STRIDES).enumerate() {
             let (given, least) = (case.integer(ld), tight_ld(case, which));
             if given < least {
                 return Err(CaseError::in_param(ld, format!("`{ld}` must be at least {least}, not {given}")));
             }
-            let (given, packed) = (case.integer(stride), packed_stride(case, which));
-            if given == packed {
-                continue;
-            }
-            if batching == "none" {
-                return Err(CaseError::in_param(stride, format!("`{stride}` needs a batch; add `batch=N`")));
-            }
-            let operand = &self.operands(case)[which];
-            if !operand.is_nested() || (operand.is_output() && given == 0 && case.integer("batch") > 1) {
-                let message = format!("`{stride}={given}` makes matrices overlap; {packed} keeps them apart");
-                return Err(CaseError::in_param(stride, message));
-            }
+            validate_stride(case, stride, packed_stride(case, which), || self.operands(case).swap_remove(which))?;
         }
         Ok(())
     }

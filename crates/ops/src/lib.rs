@@ -14,6 +14,7 @@ mod pattern;
 mod product;
 mod recipe;
 mod registry;
+mod routines;
 mod suggest;
 mod tensor;
 
@@ -29,4 +30,5 @@ pub use pattern::{Axis, Pattern, Pool};
 pub use product::{Dimension, Product};
 pub use recipe::{Aim, Audit, DotProduct, Expected, Fill, Fills, Recipe, Sample, WrongElement};
 pub use registry::{all_ops, find_dtype, find_op, register_op};
+pub use routines::{Argument, BlasCall};
 pub use suggest::unknown;

@@ -18,6 +18,8 @@ pub enum Aim {
     Range,
     /// Leaving NaN in a kernel's scratch space for the next call. Not a checked call.
     Soiling,
+    /// This, on which the specification is silent and real libraries disagree. Failing it is `differs`.
+    Contested(&'static str),
     /// What right kernels may lack by design. It is a structural fault only if this control passes.
     Inconsistency { control: &'static Fill },
 }

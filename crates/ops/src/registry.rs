@@ -9,11 +9,17 @@ use crate::gemm::Gemm;
 use crate::matmul::Matmul;
 use crate::op::Op;
 use crate::suggest::unknown;
-use crate::tensor;
+use crate::{routines, tensor};
 
 static OPS: LazyLock<RwLock<Vec<&'static dyn Op>>> = LazyLock::new(|| {
     let products: [&dyn Op; 2] = [&Gemm, &Matmul];
-    RwLock::new(products.into_iter().chain(tensor::ops().leak().iter().map(|op| op as &dyn Op)).collect())
+    RwLock::new(
+        products
+            .into_iter()
+            .chain(routines::ops())
+            .chain(tensor::ops().leak().iter().map(|op| op as &dyn Op))
+            .collect(),
+    )
 });
 
 /// Makes `op` known to this process. An op that has its name already stays.

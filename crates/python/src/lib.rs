@@ -19,6 +19,8 @@ use pyo3::prelude::*;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+kernelproof_backends::export_xerbla!();
+
 fn bad_input(problem: impl ToString) -> PyErr {
     PyValueError::new_err(problem.to_string())
 }

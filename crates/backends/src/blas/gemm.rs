@@ -12,6 +12,7 @@ use kernelproof_ops::{Algorithm, Batching, Case, GemmShape, Outcome, Pool, Scala
 
 use super::groups::{Batcher, Grouping};
 use super::library::Library;
+use super::{Choices, Entry};
 use crate::backend::{Call, Variant};
 use crate::fault::Fault;
 
@@ -37,20 +38,6 @@ const ROUTINES: &[Routine] = &[
 /// The names by which a library is known to be a BLAS.
 pub fn plain_names() -> Vec<String> {
     ROUTINES.iter().flat_map(|Routine(name, ..)| [format!("cblas_{name}"), format!("{name}_")]).collect()
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Choices {
-    pub cblas: bool,
-    pub fortran: bool,
-    pub three_m: bool,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub enum Entry {
-    Cblas,
-    /// With these letters for the transposes, which BLAS takes in either case.
-    Fortran(&'static [u8; 3]),
 }
 
 pub struct Prepared {
@@ -85,14 +72,9 @@ impl Prepared {
             let name = format!("{stem}{}{form}", if three_m { "3m" } else { "" });
             // Other libraries have an hgemm too, and pass its scalars in other registers.
             let cblas = choices.cblas && (stem != "hgemm" || library.address("cblas_gemm_f16f16f32").is_some());
-            let cblas = cblas
-                .then(|| library.address(&format!("cblas_{name}")))
-                .flatten()
-                .map(|address| (Entry::Cblas, address));
-            let fortran = choices.fortran.then(|| library.address(&format!("{name}_"))).flatten();
-            let [upper, lower] =
-                [b"NTC", b"ntc"].map(|letters| fortran.map(|address| (Entry::Fortran(letters), address)));
-            let entries: Vec<_> = [cblas, upper, cblas, lower].into_iter().flatten().collect();
+            let cblas = cblas.then(|| library.address(&format!("cblas_{name}"))).flatten();
+            let entries =
+                Entry::in_turn(cblas, choices.fortran.then(|| library.address(&format!("{name}_"))).flatten());
             if entries.is_empty() {
                 missing.push(name);
                 continue;
@@ -128,8 +110,10 @@ impl Prepared {
         let mut variant = Variant::of(case);
         let names = |&(entry, _): &(Entry, usize)| match entry {
             Entry::Cblas => ["CBLAS", "CBLAS among other groups"],
-            Entry::Fortran(b"NTC") => ["Fortran", "Fortran among other groups"],
-            Entry::Fortran(_) => ["Fortran with lower-case flags", "Fortran with lower-case flags among other groups"],
+            Entry::Fortran { is_upper_case: true } => ["Fortran", "Fortran among other groups"],
+            Entry::Fortran { .. } => {
+                ["Fortran with lower-case flags", "Fortran with lower-case flags among other groups"]
+            }
         };
         for &grouping in &GROUPINGS[..if self.batcher.is_some() { GROUPINGS.len() } else { 1 }] {
             variant
@@ -163,7 +147,7 @@ impl Prepared {
         let real = |scalar: Scalar| scalar.re;
         let scalars = [self.shape.alpha, self.shape.beta].map(real);
         match (entry, self.scalar_type) {
-            (Entry::Fortran(letters), _) => self.fortran(address, letters, operands),
+            (Entry::Fortran { .. }, _) => self.fortran(address, entry.transposes(), operands),
             (_, F32) => self.cblas(address, scalars.map(|scalar| scalar as f32), operands),
             (_, F64) => self.cblas(address, scalars, operands),
             (_, F16 | Bf16) => {

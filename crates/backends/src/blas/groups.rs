@@ -9,7 +9,8 @@ use std::mem::transmute;
 use kernelproof_numerics::DType;
 use kernelproof_ops::{GemmShape, Outcome, Pool, Scalar, Transpose};
 
-use super::gemm::{Entry, Int, Pointer};
+use super::gemm::{Int, Pointer};
+use super::{Entry, xerbla};
 use crate::backend::Call;
 use crate::fault::Fault;
 use crate::platform::Arena;
@@ -66,6 +67,8 @@ impl Batcher {
             (_, Some(known)) => known,
             (_, None) => {
                 self.width = Some(self.find_width(routine));
+                // A complaint about that call is no fault of the case's.
+                xerbla::take();
                 self.width.flatten()
             }
         };
@@ -153,7 +156,7 @@ impl Batcher {
             Pointer, Pointer, Pointer, Pointer, Pointer, Pointer, Pointer, Pointer, &Int, Pointer, usize, usize,
         );
         let mut groups = groups.to_vec();
-        if matches!(entry, Entry::Fortran(_)) && self.shape.row_major {
+        if matches!(entry, Entry::Fortran { .. }) && self.shape.row_major {
             groups.iter_mut().for_each(|group| *group = group.column_major().0);
             pointers.swap(0, 1);
         }
@@ -185,7 +188,8 @@ impl Batcher {
                         layout, ta, tb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc, count, sizes,
                     );
                 }
-                Entry::Fortran(letters) => {
+                Entry::Fortran { .. } => {
+                    let letters = entry.transposes();
                     let [ta, tb] = [0, 1].map(|which| flags(which).map(|flag| letters[flag]).collect::<Vec<_>>());
                     let (ta, tb) = (ta.as_ptr(), tb.as_ptr());
                     transmute::<usize, Fortran>(address)(

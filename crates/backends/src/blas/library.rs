@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 use std::ffi::{CStr, c_char, c_int};
 
-use crate::platform::SharedLibrary;
+use crate::platform::{SharedLibrary, share_own_symbol};
 use crate::spec::Spec;
 
 pub struct Library {
@@ -13,12 +13,15 @@ pub struct Library {
     suffix: String,
     /// Whether sizes past 32 bits can be passed.
     pub wide_integers: bool,
+    /// Whether our `xerbla` was there, under the name that the library calls, when it was loaded.
+    pub is_overridden: bool,
     addresses: HashMap<String, Option<usize>>,
 }
 
 impl Library {
     /// Loads the library, and takes the first affixes under which it has one of `names`.
     pub fn open(spec: &Spec, names: &[String]) -> Result<Self, String> {
+        let has_override = share_own_symbol(c"xerbla_");
         let library = SharedLibrary::open(&spec.target)?;
         let choices = |option, usual: &[&'static str]| spec.option(option).map_or(usual.to_vec(), |given| vec![given]);
         let (prefixes, suffixes) = (choices("prefix", &["", "scipy_"]), choices("suffix", &["", "64_", "_64", "_64_"]));
@@ -31,6 +34,7 @@ impl Library {
             prefix: prefix.into(),
             suffix: suffix.into(),
             wide_integers: false,
+            is_overridden: has_override && prefix.is_empty() && suffix.is_empty(),
             addresses: HashMap::new(),
         };
         let file_name = spec.target.rsplit(['/', '\\']).next().unwrap_or_default();

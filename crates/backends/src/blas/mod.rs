@@ -4,8 +4,10 @@ mod discover;
 mod gemm;
 mod groups;
 mod library;
+mod routine;
+pub mod xerbla;
 
-use kernelproof_ops::{Case, GemmShape};
+use kernelproof_ops::{BlasCall, Case, GemmShape};
 
 use crate::backend::{Backend, Call, Variant};
 use crate::catalog::{Family, Setting, path_target};
@@ -30,19 +32,64 @@ pub const FAMILY: Family = Family {
     discover: discover::installed,
 };
 
+#[derive(Clone, Copy, Debug)]
+struct Choices {
+    cblas: bool,
+    fortran: bool,
+    three_m: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Entry {
+    Cblas,
+    /// BLAS takes its flags in either letter case.
+    Fortran {
+        is_upper_case: bool,
+    },
+}
+
+impl Entry {
+    /// The entries that take turns, with their addresses.
+    fn in_turn(cblas: Option<usize>, fortran: Option<usize>) -> Vec<(Self, usize)> {
+        let [upper, lower] =
+            [true, false].map(|is_upper_case| fortran.map(|address| (Self::Fortran { is_upper_case }, address)));
+        let cblas = cblas.map(|address| (Self::Cblas, address));
+        [cblas, upper, cblas, lower].into_iter().flatten().collect()
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Cblas => "CBLAS",
+            Self::Fortran { is_upper_case: true } => "Fortran",
+            Self::Fortran { .. } => "Fortran with lower-case flags",
+        }
+    }
+
+    fn transposes(self) -> &'static [u8; 3] {
+        if self == (Self::Fortran { is_upper_case: false }) { b"ntc" } else { b"NTC" }
+    }
+}
+
+enum Prepared {
+    Gemm(Box<gemm::Prepared>),
+    Routine(routine::Prepared),
+}
+
 struct Blas {
     library: Library,
-    choices: gemm::Choices,
-    prepared: Option<gemm::Prepared>,
+    choices: Choices,
+    prepared: Option<Prepared>,
+    /// Whether the library calls our `xerbla`, once that is known.
+    is_heard: Option<bool>,
 }
 
 fn open(spec: &Spec) -> Result<Box<dyn Backend>, String> {
-    let choices = gemm::Choices {
+    let choices = Choices {
         cblas: spec.option("entry") != Some("fortran"),
         fortran: spec.option("entry") != Some("cblas"),
         three_m: spec.option("algorithm") == Some("3m"),
     };
-    Ok(Box::new(Blas { library: Library::open(spec, &gemm::plain_names())?, choices, prepared: None }))
+    Ok(Box::new(Blas { library: Library::open(spec, &gemm::plain_names())?, choices, prepared: None, is_heard: None }))
 }
 
 impl Backend for Blas {
@@ -51,13 +98,37 @@ impl Backend for Blas {
     }
 
     fn prepare(&mut self, case: &Case) -> Result<Vec<Variant>, Fault> {
-        let shape = GemmShape::of(case).ok_or_else(|| Fault::lacks_op("BLAS", case))?;
-        let prepared = self.prepared.insert(gemm::Prepared::new(&mut self.library, shape, self.choices)?);
-        Ok(vec![prepared.variant(case)])
+        if let Some(shape) = GemmShape::of(case) {
+            let prepared = gemm::Prepared::new(&mut self.library, shape, self.choices)?;
+            let variant = prepared.variant(case);
+            self.prepared = Some(Prepared::Gemm(prepared.into()));
+            return Ok(vec![variant]);
+        }
+        let blas = BlasCall::of(case).ok_or_else(|| Fault::lacks_op("BLAS", case))?;
+        if blas.invalid.is_some() && !*self.is_heard.get_or_insert_with(|| routine::calls_our_xerbla(&mut self.library))
+        {
+            return Err(Fault::unsupported(
+                "the library's xerbla cannot be replaced here, so its complaints go unheard",
+            ));
+        }
+        let prepared = routine::Prepared::new(&mut self.library, case, blas, self.choices)?;
+        let variant =
+            Variant { entries: prepared.entries.iter().map(|entry| entry.0.name()).collect(), ..Variant::of(case) };
+        self.prepared = Some(Prepared::Routine(prepared));
+        Ok(vec![variant])
     }
 
     fn call(&mut self, call: &mut Call) -> Result<(), Fault> {
-        self.prepared.as_mut().expect("a case was prepared").call(call);
-        Ok(())
+        xerbla::take();
+        match self.prepared.as_mut().expect("a case was prepared") {
+            Prepared::Gemm(prepared) => {
+                prepared.call(call);
+                xerbla::judge(None, false)
+            }
+            Prepared::Routine(prepared) => {
+                prepared.call(call);
+                xerbla::judge(prepared.blas.invalid, prepared.entries[call.entry].0 == Entry::Cblas)
+            }
+        }
     }
 }

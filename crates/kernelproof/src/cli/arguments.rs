@@ -124,6 +124,9 @@ pub struct Run {
     /// Run every fill on the largest cases too, as the nightly category does
     #[arg(long)]
     pub all_fills: bool,
+    /// Count it a failure when a library differs from Netlib's where the specification is silent
+    #[arg(long)]
+    pub strict: bool,
     /// Write JSON Lines; - is standard output
     #[arg(long, value_name = "FILE")]
     pub json: Option<PathBuf>,

@@ -95,6 +95,7 @@ pub fn run(arguments: &Run, launch: &Launch) -> Result<u8, Error> {
         timeout: arguments.timeout,
         budget: arguments.budget,
         all_fills: arguments.all_fills,
+        strict: arguments.strict,
         against: arguments.against.as_ref().map(|spec| Target::new(spec, launch.clone())),
     };
 

@@ -1,9 +1,10 @@
 //! Matrix products of arrays.
 
 use super::steps::all_finite;
-use super::sums::{exact_up_to, granule, least, total};
+use super::sums::total;
 use super::{Array, Precision};
 use crate::arithmetic::{Addend, Arithmetic, Double, ScaledProduct};
+use crate::exact::{exact_up_to, granule, largest};
 use crate::matrix::Matrix;
 use crate::vectorised;
 
@@ -61,14 +62,6 @@ fn multiply(arithmetic: &dyn Arithmetic, left: Matrix, right: &Matrix, addends: 
 
 fn add_product(sums: &mut [f64], left: Matrix, right: &Matrix) {
     left.transposed().add_product_to(right, 1.0, sums);
-}
-
-/// A NaN among the terms of an exact sum gives NaN, so it is left out.
-fn largest(values: &[f64]) -> f64 {
-    vectorised(
-        #[inline(always)]
-        || -least(values, |value| -value.abs()).min(0.0),
-    )
 }
 
 /// One matrix product with what is added to it.

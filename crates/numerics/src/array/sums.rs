@@ -2,8 +2,7 @@
 
 use super::Array;
 use super::steps::special_bound;
-use crate::format::pow2;
-use crate::oracle::Accumulator;
+use crate::exact::{exact_up_to, granule};
 use crate::vectorised;
 
 /// Past this length, the errors of a plain running sum are too biased for a variance to describe.
@@ -24,45 +23,6 @@ pub(super) fn total(ones: &[f64], others: &[f64], term: impl Fn(f64, f64) -> f64
         lanes[lane] += term(one, other);
     }
     lanes.iter().sum()
-}
-
-/// The least of `measure` over `values`, leaving out NaN.
-#[inline(always)]
-pub(super) fn least(values: &[f64], measure: impl Fn(f64) -> f64) -> f64 {
-    let lesser = |one: f64, other: f64| if other < one { other } else { one };
-    let (blocks, rest) = values.as_chunks::<LANES>();
-    let mut lanes = [f64::INFINITY; LANES];
-    for block in blocks {
-        for lane in 0..LANES {
-            lanes[lane] = lesser(lanes[lane], measure(block[lane]));
-        }
-    }
-    rest.iter().map(|&value| measure(value)).chain(lanes).fold(f64::INFINITY, lesser)
-}
-
-/// The largest power of two that divides every one of `values`; infinite if all are zero.
-pub(super) fn granule(values: &[f64]) -> f64 {
-    vectorised(
-        #[inline(always)]
-        || {
-            least(
-                values,
-                #[inline(always)]
-                |value| {
-                    let (size, bits) = (value.abs(), value.abs().to_bits());
-                    let without_lowest_bit =
-                        if bits << 12 == 0 { 0.0 } else { f64::from_bits(bits & bits.wrapping_sub(1)) };
-                    if size == 0.0 { f64::INFINITY } else { size - without_lowest_bit }
-                },
-            )
-        },
-    )
-}
-
-/// Multiples of `granule` add up exactly, in any order, while their magnitudes total at most this.
-pub(super) fn exact_up_to(accumulator: Accumulator, granule: f64) -> f64 {
-    let range = accumulator.range();
-    if granule < range.min_normal() { 0.0 } else { (pow2(accumulator.bits as i32) * granule).min(range.max()) }
 }
 
 /// The bound of a sum that is not finite. Compensated sums and running means turn infinity into NaN.

@@ -160,9 +160,7 @@ impl Product {
         old: &[Vec<f64>],
     ) -> Lanes<Values> {
         let lane_of_result = |lane: usize| {
-            // The real or imaginary part of `scalar * i^turns`.
-            let weight =
-                |scalar: Scalar, turns: usize| [scalar.re, scalar.im, -scalar.re, -scalar.im][(4 + lane - turns) % 4];
+            let weight = |scalar, turns| lane_weight(scalar, turns, lane);
             let mut products = Vec::new();
             for (left_lane, left) in left.iter().enumerate() {
                 for (right_lane, right) in right.iter().enumerate() {
@@ -248,6 +246,11 @@ impl Product {
         let pointers = 32.0 * self.batch.iter().map(|&size| size as f64).product::<f64>();
         8.0 * self.lanes() as f64 * depth * (20.0 * matrices + 3.0 * rows) + pointers
     }
+}
+
+/// The real part (lane 0) or the imaginary part of `scalar * i^turns`.
+pub fn lane_weight(scalar: Scalar, turns: usize, lane: usize) -> f64 {
+    [scalar.re, scalar.im, -scalar.re, -scalar.im][(4 + lane - turns) % 4]
 }
 
 /// Real multiply-adds in a product with sizes `m`, `n` and `k`. An empty sum still writes its result.

@@ -5,6 +5,7 @@ mod ops;
 
 use kernelproof_numerics::{Arithmetic, DType};
 
+pub use engine::{Target, require};
 pub use ops::ops;
 
 use crate::buffer::Buffer;

@@ -106,7 +106,7 @@ impl Checker<'_> {
 
 fn perform(trial: &mut Trial, job: &Job) -> Result<(), Fault> {
     if matches!(job.task, Task::Check | Task::CheckAndCapture) {
-        check_variant(trial, job.all_fills || trial.case.work() <= TWO_FILL_WORK)?;
+        check_variant(trial, job.all_fills || trial.case.work() <= TWO_FILL_WORK, job.strict)?;
     }
     if matches!(job.task, Task::Capture | Task::CheckAndCapture) {
         let capture = trial.capture()?;
@@ -118,7 +118,7 @@ fn perform(trial: &mut Trial, job: &Job) -> Result<(), Fault> {
     Ok(())
 }
 
-fn check_variant(trial: &mut Trial, all_fills: bool) -> Result<(), Fault> {
+fn check_variant(trial: &mut Trial, all_fills: bool, strict: bool) -> Result<(), Fault> {
     let mut fills = trial.fills.list();
     fills.truncate(if all_fills { usize::MAX } else { 2 });
     trial.verdict.fills =
@@ -137,6 +137,7 @@ fn check_variant(trial: &mut Trial, all_fills: bool) -> Result<(), Fault> {
     }
     let mut judged = trial.run(attempts)?;
     excuse_by_controls(trial, &mut judged)?;
+    let difference = if strict { None } else { excuse_contested(trial, &mut judged) };
     trial.verdict.worst_ulps =
         judged.iter().filter_map(Judged::worst_ulps).chain(trial.verdict.worst_ulps).reduce(f64::max);
     let (original, repeat) = (&judged[repeated], judged.get(fills.len()).unwrap_or(&judged[repeated]));
@@ -158,16 +159,30 @@ fn check_variant(trial: &mut Trial, all_fills: bool) -> Result<(), Fault> {
         );
         return Err(Fault::new(Outcome::Flaky, "bits change between repeats", detail));
     }
-    if !judged
-        .iter()
-        .any(|call| matches!(call.attempt.fill.aim, Aim::Structure | Aim::Precision) && call.attempt.recipe.conclusive)
-    {
+    if !judged.iter().any(|call| {
+        matches!(call.attempt.fill.aim, Aim::Structure | Aim::Precision | Aim::Contested(_))
+            && call.attempt.recipe.conclusive
+    }) {
         return Err(Fault::plain(
             Outcome::Inconclusive,
             "the contract allows so much error here that an all-zero result would pass",
         ));
     }
-    Ok(())
+    difference.map_or(Ok(()), Err)
+}
+
+/// Clears each failure on which the specification is silent, and gives one of them.
+fn excuse_contested(trial: &Trial, judged: &mut [Judged]) -> Option<Fault> {
+    let mut difference = None;
+    for call in judged.iter_mut().filter(|call| call.failed()) {
+        if let Aim::Contested(matter) = call.attempt.fill.aim {
+            let (symptom, evidence) =
+                (format!("it differs from Netlib's BLAS on {matter}"), call.describe(trial, None));
+            difference = Some(Fault::new(Outcome::Differs, &symptom, format!("{symptom}: {evidence}")));
+            call.excuse();
+        }
+    }
+    difference
 }
 
 /// Clears each failure whose control fails too.

@@ -135,6 +135,7 @@ impl<'a, 'b> Lane<'a, 'b> {
         let task = if settings.against.is_some() { Task::CheckAndCapture } else { Task::Check };
         Job {
             all_fills: planned.all_fills || settings.all_fills,
+            strict: settings.strict,
             ..Job::new(task, &planned.case, planned.contract.then(target.contract))
         }
     }

@@ -41,6 +41,8 @@ pub struct Settings {
     /// After this long on a backend, its remaining cases are skipped.
     pub budget: Option<Duration>,
     pub all_fills: bool,
+    /// Whether `differs` is a failure.
+    pub strict: bool,
     /// A backend whose bits every other must equal.
     pub against: Option<Target>,
 }
@@ -64,8 +66,15 @@ impl<'a> Inquiry<'a> {
     /// The error is the reason why the backend is unavailable.
     pub fn open(target: &'a Target) -> Result<Self, String> {
         static NEVER: AtomicBool = AtomicBool::new(false);
-        static SETTINGS: Settings =
-            Settings { seed: 0, jobs: None, timeout: None, budget: None, all_fills: false, against: None };
+        static SETTINGS: Settings = Settings {
+            seed: 0,
+            jobs: None,
+            timeout: None,
+            budget: None,
+            all_fills: false,
+            strict: false,
+            against: None,
+        };
         let mut crew = Crew::new(target, &SETTINGS, &NEVER, 0);
         let profile = crew.worker.insert(target.start(0, 0, &NEVER)?).profile.clone();
         Ok(Self { crew, target, profile })

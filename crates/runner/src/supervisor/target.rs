@@ -52,6 +52,7 @@ impl Repeat<'_> {
         words.extend(self.settings.timeout.map(|timeout| format!("--timeout {}", timeout.as_secs_f64())));
         words.extend(self.settings.against.iter().map(|other| format!("--against {}", quoted(&other.name))));
         words.extend(self.all_fills.then(|| "--all-fills".into()));
+        words.extend(self.settings.strict.then(|| "--strict".into()));
         words.join(" ")
     }
 }

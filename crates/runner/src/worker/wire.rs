@@ -59,13 +59,15 @@ pub struct Job {
     pub case: String,
     pub contract: ContractPatch,
     pub all_fills: bool,
+    /// Whether `differs` is a failure.
+    pub strict: bool,
     /// Spare no time on a failure: tie a device's error to its call, and measure lost precision.
     pub careful: bool,
 }
 
 impl Job {
     pub fn new(task: Task, case: &Case, contract: ContractPatch) -> Self {
-        Self { task, case: case.to_string(), contract, all_fills: false, careful: false }
+        Self { task, case: case.to_string(), contract, all_fills: false, strict: false, careful: false }
     }
 }
 

@@ -13,6 +13,7 @@ mod sweep;
 use kernelproof_numerics::{Array, DType};
 
 pub use data::Data;
+pub use expect::Target;
 pub use form::{Dim, Tensor, fixed, sizes_of, validate_sizes, whole, with_rows};
 pub use problem::{Inputs, Problem};
 pub use recipes::TensorFills;
