@@ -52,6 +52,8 @@ impl RoutineFills {
         match (operand.role, form) {
             (Role::Output, _) => true,
             (_, Form::Scale | Form::Dot { .. }) => false,
+            // No specification covers axpby, and MKL reads x.
+            (Role::Input, _) if self.routine.row.name == "axpby" => false,
             (Role::Input, Form::Sum) if operand.name == "B" => is_zero("beta"),
             (Role::Input, _) | (_, Form::TriangularProduct | Form::TriangularSolve) => is_zero("alpha"),
             _ => is_zero("beta"),
@@ -78,7 +80,9 @@ impl RoutineFills {
                 });
             } else {
                 drawer.draw(operand.name, ranks.next().unwrap_or_default(), storage, &mut before);
-                let imaginary = if self.may_return_at_once() { 0.0 } else { f64::NAN };
+                // Many libraries scale both parts of a diagonal that they update, and so multiply this by zero.
+                let junk = if operand.is_output() { 3.0 } else { f64::NAN };
+                let imaginary = if self.may_return_at_once() { 0.0 } else { junk };
                 if storage.is_hermitian() {
                     storage.for_each(|row, col, place| {
                         before[place].im = if row == col { imaginary } else { before[place].im }
