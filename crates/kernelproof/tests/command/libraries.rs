@@ -1,5 +1,9 @@
 //! Real libraries, and the ways in which their symbols are spelt.
 
+use std::collections::HashSet;
+
+use kernelproof_ops::{BlasCall, Case, Op, all_ops};
+
 use crate::support::{Report, build_seeded, in_repository, installed, kernelproof, run, text};
 
 const NETLIB: &str = "blas/libblas.so.3";
@@ -11,37 +15,44 @@ const OPENBLAS: &str = "openblas-serial/libopenblas.so.0";
 fn blis_reads_past_c_and_rejects_valid_groups() {
     let backend = format!("{},env.BLIS_ARCH_TYPE=3", installed("blis-serial/libblis.so.4"));
     let report = run(&backend, &["--op", "gemm"]).exits(1);
-    assert_eq!(Vec::from_iter(report.failures()), ["memory", "wrong"], "{}", report.terminal);
-    for case in report.cases().filter(|case| case["outcome"] == "wrong") {
+    assert_eq!(Vec::from_iter(report.failures()), ["bad-status", "memory"], "{}", report.terminal);
+    for case in report.cases().filter(|case| case["outcome"] == "bad-status") {
         assert!(text(case, "detail").contains("among other groups"), "{case}");
-        assert!(text(case, "output").contains("had an illegal value"), "{case}");
+        assert!(text(case, "detail").contains("called xerbla"), "{case}");
     }
     let is_finding = |case: &&serde_json::Value| {
         case["dtype"] == "f32"
             && case["smallest_detail"].as_str().is_some_and(|text| text.contains("past the end of C"))
     };
     let finding = report.cases().find(is_finding).unwrap_or_else(|| panic!("{}", report.terminal));
-    let smallest: kernelproof_ops::Case = text(finding, "smallest").parse().unwrap();
+    let smallest: Case = text(finding, "smallest").parse().unwrap();
     assert!(["m", "n", "k"].iter().all(|size| smallest.integer(size) <= 4), "{smallest}");
     assert_eq!(crate::support::repeat(text(finding, "smallest_repeat")).exits(1).outcomes(), ["memory"]);
 }
 
-fn assert_passes_quick(backend: &str) {
-    let report = run(backend, &["--op", "gemm"]).exits(0);
+fn assert_passes_quick(backend: &str, selection: &[&str]) -> Report {
+    let report = run(backend, selection).exits(0);
     assert_eq!(report.count("pass") + report.count("unsupported"), report.cases().count());
     for case in report.cases().filter(|case| ["f32", "f64", "c64", "c128"].contains(&text(case, "dtype"))) {
-        assert!(case["outcome"] == "pass" || text(case, "id").contains("batch"), "{case}");
+        assert!(case["outcome"] == "pass" || case["op"] != "gemm" || text(case, "id").contains("batch"), "{case}");
     }
+    report
 }
 
 #[test]
 fn netlib_passes() {
-    assert_passes_quick(&installed(NETLIB));
+    let report = assert_passes_quick(&installed(NETLIB), &["--strict"]);
+    let passed =
+        HashSet::<_>::from_iter(report.cases().filter(|case| case["outcome"] == "pass").map(|case| text(case, "op")));
+    let is_routine = |op: &&dyn Op| Case::of(*op, op.dtypes()[0], []).is_ok_and(|case| BlasCall::of(&case).is_some());
+    let lacking =
+        Vec::from_iter(all_ops().into_iter().filter(is_routine).map(|op| op.name()).filter(|op| !passed.contains(op)));
+    assert_eq!(lacking, ["axpby", "iamin", "syrkx", "herkx", "gemmt", "trtri", "geam", "dgmm"]);
 }
 
 #[test]
 fn openblas_passes() {
-    assert_passes_quick(&installed(OPENBLAS));
+    assert_passes_quick(&installed(OPENBLAS), &["--op", "gemm"]);
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod libraries;
 mod marks;
 mod numerics;
 mod reports;
+mod routines;
 mod seeded;
 mod support;
 mod tensor_ops;

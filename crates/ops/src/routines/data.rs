@@ -12,7 +12,7 @@ use crate::param::Scalar;
 use crate::recipe::{Aim, Fill};
 
 pub const SMALL: Fill = Fill::new("small", Aim::Structure);
-/// For a solve, a second draw of `small`, which uses a quarter of the entries.
+/// `small` with zeros. For a solve it is a second draw of `small`, which uses a quarter of the entries.
 const ZEROS: Fill = Fill::new("zeros", Aim::Structure);
 /// Integers that use the whole accumulator; in `wide`, the first input has the larger share.
 const WIDE: [Fill; 2] = [Fill::new("wide", Aim::Precision), Fill::new("wide-t", Aim::Precision)];
@@ -186,8 +186,12 @@ impl Drawer<'_> {
                     f64::NAN
                 };
                 let entry = &mut stored[self.random.pick(&places)];
-                *if self.case.dtype().is_complex() && self.random.coin() { &mut entry.im } else { &mut entry.re } =
-                    special;
+                // In gemv a library may skip the zero part of a factor, so there both parts are NaN.
+                match (self.case.dtype().is_complex(), self.random.coin()) {
+                    (true, _) if matches!(self.form, Form::General(_)) => *entry = Scalar::new(special, special),
+                    (true, true) => entry.im = special,
+                    _ => entry.re = special,
+                }
             }
             _ => {}
         }
