@@ -3,10 +3,12 @@
 mod accidents;
 mod catalog;
 mod devices;
+mod groups;
 mod libraries;
 mod marks;
 mod numerics;
 mod reports;
 mod seeded;
 mod support;
+mod tensor_ops;
 mod usage;
