@@ -12,6 +12,7 @@ static FAMILIES: &[Family] = &[
     crate::reference::FAMILY,
     crate::faer::FAMILY,
     crate::blas::FAMILY,
+    crate::onednn::FAMILY,
     crate::cuda::FAMILY,
     crate::model::FAMILY,
     crate::plugin::FAMILY,

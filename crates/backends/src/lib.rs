@@ -9,6 +9,7 @@ mod fault;
 pub mod memory;
 mod model;
 mod offer;
+mod onednn;
 pub mod platform;
 mod plugin;
 mod python;

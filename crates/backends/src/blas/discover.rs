@@ -1,8 +1,6 @@
 //! Finding installed BLAS libraries by their file names.
 
-use std::collections::HashSet;
-use std::env;
-use std::path::PathBuf;
+use crate::platform::find_libraries;
 
 const NAMES: &[&str] = &[
     "libopenblas.so.0",
@@ -30,22 +28,5 @@ fn alternatives() -> Vec<String> {
 }
 
 pub fn installed() -> Vec<String> {
-    let system = PathBuf::from(format!("/usr/lib/{}-linux-gnu", env::consts::ARCH));
-    let mut folders: Vec<PathBuf> = alternatives().iter().map(|folder| system.join(folder)).collect();
-    folders.extend(["/usr/lib64", "/usr/lib", "/usr/local/lib"].map(PathBuf::from));
-    folders.extend(
-        ["CONDA_PREFIX", "VIRTUAL_ENV", "MKLROOT"]
-            .into_iter()
-            .filter_map(env::var_os)
-            .map(|root| PathBuf::from(root).join("lib")),
-    );
-    folders.extend(env::var_os("LD_LIBRARY_PATH").iter().flat_map(env::split_paths));
-    folders.push(system);
-
-    let mut seen = HashSet::new();
-    let paths = folders.iter().flat_map(|folder| NAMES.iter().map(move |name| folder.join(name)));
-    paths
-        .filter(|path| path.canonicalize().is_ok_and(|real| seen.insert(real)))
-        .map(|path| format!("blas:{}", path.display()))
-        .collect()
+    find_libraries(&alternatives(), NAMES).iter().map(|path| format!("blas:{}", path.display())).collect()
 }

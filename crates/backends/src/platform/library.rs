@@ -1,7 +1,9 @@
 //! Libraries loaded at run time.
 
+use std::collections::HashSet;
+use std::env;
 use std::error::Error;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// It stays loaded for good, since unloading runs finalisers that threads may still depend on.
 #[derive(Clone, Copy, Debug)]
@@ -23,4 +25,23 @@ impl SharedLibrary {
         // SAFETY: only the address is taken.
         unsafe { self.0.get::<*const ()>(symbol) }.ok().map(|symbol| *symbol as usize)
     }
+}
+
+/// The distinct files with these names in the usual folders, after those in `subfolders` of the system's own.
+pub fn find_libraries(subfolders: &[String], names: &[&str]) -> Vec<PathBuf> {
+    let system = PathBuf::from(format!("/usr/lib/{}-linux-gnu", env::consts::ARCH));
+    let mut folders: Vec<PathBuf> = subfolders.iter().map(|folder| system.join(folder)).collect();
+    folders.extend(["/usr/lib64", "/usr/lib", "/usr/local/lib"].map(PathBuf::from));
+    folders.extend(
+        ["CONDA_PREFIX", "VIRTUAL_ENV", "MKLROOT", "DNNLROOT"]
+            .into_iter()
+            .filter_map(env::var_os)
+            .map(|root| PathBuf::from(root).join("lib")),
+    );
+    folders.extend(env::var_os("LD_LIBRARY_PATH").iter().flat_map(env::split_paths));
+    folders.push(system);
+
+    let mut seen = HashSet::new();
+    let paths = folders.iter().flat_map(|folder| names.iter().map(move |name| folder.join(name)));
+    paths.filter(|path| path.canonicalize().is_ok_and(|real| seen.insert(real))).collect()
 }

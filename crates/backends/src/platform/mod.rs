@@ -7,6 +7,6 @@ mod process;
 mod trap;
 
 pub use arena::Arena;
-pub use library::SharedLibrary;
+pub use library::{SharedLibrary, find_libraries};
 pub use process::{Channel, become_worker, describe_exit, flush_c_streams, kill_worker, spawn_worker};
 pub use trap::{TrapRecord, record_traps_in, take_trap};

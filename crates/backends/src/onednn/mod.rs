@@ -1,0 +1,86 @@
+//! `onednn[:PATH]`: oneDNN 3 on the CPU, through its C API.
+//!
+//! `ops` says which primitive a case is, as a `Plan`, and `program` makes that runnable.
+
+mod descriptor;
+mod library;
+mod ops;
+mod plan;
+mod program;
+
+use kernelproof_ops::Case;
+
+use crate::backend::{Backend, Call, Variant};
+use crate::catalog::{Family, Setting};
+use crate::fault::Fault;
+use crate::spec::Spec;
+use library::Library;
+use program::Program;
+
+pub const FAMILY: Family = Family {
+    name: "onednn",
+    usage: "onednn[:PATH]",
+    options: &[
+        Setting { name: "isa", help: "the newest instruction set that it may use", values: &library::ISA_NAMES },
+        Setting {
+            name: "format",
+            help: "only our operands in place, or only copies in the layout that it picks or in blocks of channels",
+            values: &["strided", "any", "blocked8", "blocked16"],
+        },
+        Setting { name: "algorithm", help: "only one kind of convolution", values: &["direct", "winograd"] },
+        Setting { name: "primitive", help: "only one way to run `linear`", values: &["matmul", "inner_product"] },
+    ],
+    // Idle threads that spin would take the cores of the other workers.
+    environment: &[("OMP_WAIT_POLICY", "passive")],
+    target: |path| Ok(path.into()),
+    open: |spec| Ok(Box::new(OneDnn { library: Library::open(spec)?, spec: spec.clone(), programs: Vec::new() })),
+    discover: library::installed,
+};
+
+struct OneDnn {
+    library: Library,
+    spec: Spec,
+    /// One for each variant of the prepared case.
+    programs: Vec<Program>,
+}
+
+impl Backend for OneDnn {
+    fn describe(&self) -> String {
+        self.library.describe()
+    }
+
+    fn prepare(&mut self, case: &Case) -> Result<Vec<Variant>, Fault> {
+        self.programs.clear();
+        let (mut variants, mut refusal) = (Vec::new(), None);
+        for plan in ops::plans(case)? {
+            for &format in plan.formats {
+                let options = Vec::from_iter(plan.option.into_iter().chain([("format", format.name())]));
+                if options.iter().any(|&(name, value)| self.spec.option(name).is_some_and(|chosen| chosen != value)) {
+                    continue;
+                }
+                match Program::new(&self.library, &plan, format) {
+                    Ok(program) => {
+                        let options = Vec::from_iter(options.iter().map(|(name, value)| format!("{name}={value}")));
+                        variants.push(Variant {
+                            name: format!("{} {}", options.join(","), program.implementation),
+                            contract: ops::contract(case, &plan, &self.library),
+                            workspace: program.bytes as f64,
+                            ..Variant::of(case)
+                        });
+                        self.programs.push(program);
+                    }
+                    Err(fault) if fault.outcome.is_failure() => return Err(fault),
+                    Err(fault) => refusal = refusal.or(Some(fault)),
+                }
+            }
+        }
+        if variants.is_empty() {
+            return Err(refusal.unwrap_or_else(|| Fault::unsupported("the backend's options leave no way to run it")));
+        }
+        Ok(variants)
+    }
+
+    fn call(&mut self, call: &mut Call) -> Result<(), Fault> {
+        self.programs[call.variant].run(&self.library, call)
+    }
+}
