@@ -12,13 +12,14 @@ use super::plan::argument::*;
 use super::plan::{Algorithm, Format, Pass, Plan, Primitive, Windows, require};
 use crate::fault::Fault;
 
-const MAX_RANK: usize = 12;
+pub const MAX_RANK: usize = 12;
 const ACROSS_CHANNELS: Algorithm = 0xaff;
 const SELECT: Algorithm = 0x1fffc;
-const FPMATH_TF32: c_int = 4;
+pub const FPMATH_TF32: c_int = 4;
+const USER_SCRATCHPAD: c_int = 1;
 
 /// `dnnl_data_type_t`.
-fn data_type(dtype: DType) -> Result<c_int, Fault> {
+pub fn data_type(dtype: DType) -> Result<c_int, Fault> {
     Ok(match dtype {
         DType::F16 => 1,
         DType::Bf16 => 2,
@@ -34,7 +35,7 @@ fn data_type(dtype: DType) -> Result<c_int, Fault> {
 }
 
 /// `dnnl_dims_t`.
-fn dims(numbers: impl IntoIterator<Item = i64>) -> [i64; MAX_RANK] {
+pub fn dims(numbers: impl IntoIterator<Item = i64>) -> [i64; MAX_RANK] {
     let mut dims = [0; MAX_RANK];
     dims.iter_mut().zip(numbers).for_each(|(dim, number)| *dim = number);
     dims
@@ -65,6 +66,7 @@ pub fn attributes(library: &Library, plan: &Plan) -> Result<Owned, Fault> {
     // SAFETY: the types are the header's.
     unsafe {
         let made = library.own("dnnl_primitive_attr_destroy", |out| call!(library, primitive_attr_create(out)))?;
+        call!(library, primitive_attr_set_scratchpad_mode(made.handle, USER_SCRATCHPAD))?;
         if plan.allows_tf32 {
             call!(library, primitive_attr_set_fpmath_mode(made.handle, FPMATH_TF32))?;
         }

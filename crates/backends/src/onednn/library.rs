@@ -41,6 +41,9 @@ pub const ISA_NAMES: [&str; ISAS.len()] = {
     names
 };
 
+/// `dnnl_engine_kind_t`.
+pub const CPU: c_int = 1;
+
 /// Any of oneDNN's opaque objects.
 pub type Handle = *mut c_void;
 
@@ -81,7 +84,7 @@ pub struct Owned {
 
 impl Drop for Owned {
     fn drop(&mut self) {
-        // SAFETY: `Library::own` paired the handle with its destructor, and the library stays loaded.
+        // SAFETY: `Library::adopt` paired the handle with its destructor, and the library stays loaded.
         unsafe { (self.destroy)(self.handle) };
     }
 }
@@ -89,7 +92,7 @@ impl Drop for Owned {
 pub struct Library {
     library: SharedLibrary,
     addresses: RefCell<HashMap<&'static str, Option<usize>>>,
-    pub version: [c_int; 3],
+    version: [c_int; 3],
     isa: c_int,
     pub engine: Handle,
     pub stream: Handle,
@@ -138,7 +141,6 @@ impl Library {
     }
 
     fn start(&mut self, isa: Option<c_int>) -> Result<(), Fault> {
-        const CPU: c_int = 1;
         const IN_ORDER: u32 = 1;
         // SAFETY: the types are the header's.
         unsafe {
@@ -156,7 +158,12 @@ impl Library {
         format!("oneDNN {}", self.version.map(|part| part.to_string()).join("."))
     }
 
-    pub fn isa_name(&self) -> String {
+    /// Whether products of bytes are summed in pairs that saturate at 16 bits, as on x86 without VNNI.
+    pub fn saturates_byte_products(&self) -> bool {
+        cfg!(target_arch = "x86_64") && ["sse41", "avx", "avx2", "avx512_core"].contains(&self.isa_name().as_str())
+    }
+
+    fn isa_name(&self) -> String {
         let known = ISAS.iter().find(|isa| isa.1 == self.isa);
         known.map_or_else(|| format!("instruction set {:#x}", self.isa), |isa| isa.0.into())
     }
@@ -177,8 +184,16 @@ impl Library {
         destroy: &'static str,
         create: impl FnOnce(*mut Handle) -> Result<(), Fault>,
     ) -> Result<Owned, Fault> {
-        let (address, mut handle) = (self.address(destroy)?, null_mut());
+        let mut handle = null_mut();
         create(&raw mut handle)?;
+        // SAFETY: passed on to the caller.
+        unsafe { self.adopt(destroy, handle) }
+    }
+
+    /// # Safety
+    /// The function named `destroy` must free `handle`, and nothing else may.
+    pub unsafe fn adopt(&self, destroy: &'static str, handle: Handle) -> Result<Owned, Fault> {
+        let address = self.address(destroy)?;
         // SAFETY: every destructor has this type.
         let destroy = unsafe { std::mem::transmute::<usize, unsafe extern "C" fn(Handle) -> c_int>(address) };
         Ok(Owned { handle, destroy })

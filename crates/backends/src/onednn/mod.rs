@@ -1,8 +1,9 @@
 //! `onednn[:PATH]`: oneDNN 3 on the CPU, through its C API.
 //!
-//! `ops` says which primitive a case is, as a `Plan`, and `program` makes that runnable.
+//! `ops` says which primitive a case is, as a `Plan`, and `program` makes that runnable. Attention is a `Graph`.
 
 mod descriptor;
+mod graph;
 mod library;
 mod ops;
 mod plan;
@@ -14,8 +15,12 @@ use crate::backend::{Backend, Call, Variant};
 use crate::catalog::{Family, Setting};
 use crate::fault::Fault;
 use crate::spec::Spec;
+use graph::CompiledGraph;
 use library::Library;
-use program::Program;
+use plan::require;
+use program::{Program, Scratch};
+
+const EXCLUDED: &str = "the backend's options leave no way to run it";
 
 pub const FAMILY: Family = Family {
     name: "onednn",
@@ -33,7 +38,7 @@ pub const FAMILY: Family = Family {
     // Idle threads that spin would take the cores of the other workers.
     environment: &[("OMP_WAIT_POLICY", "passive")],
     target: |path| Ok(path.into()),
-    open: |spec| Ok(Box::new(OneDnn { library: Library::open(spec)?, spec: spec.clone(), programs: Vec::new() })),
+    open,
     discover: library::installed,
 };
 
@@ -42,6 +47,28 @@ struct OneDnn {
     spec: Spec,
     /// One for each variant of the prepared case.
     programs: Vec<Program>,
+    /// In their place.
+    graph: Option<CompiledGraph>,
+    scratch: Scratch,
+}
+
+fn open(spec: &Spec) -> Result<Box<dyn Backend>, String> {
+    let (library, scratch) = (Library::open(spec)?, Scratch::default());
+    Ok(Box::new(OneDnn { library, spec: spec.clone(), programs: Vec::new(), graph: None, scratch }))
+}
+
+impl OneDnn {
+    fn prepare_attention(&mut self, case: &Case) -> Result<Variant, Fault> {
+        require(self.spec.option("format").is_none_or(|format| format == "strided"), EXCLUDED)?;
+        let graph = ops::attention(case);
+        let compiled = self.graph.insert(CompiledGraph::new(&self.library, &graph)?);
+        Ok(Variant {
+            name: format!("format=strided graph, partitions: {}", compiled.partition_count()),
+            contract: ops::contract(case, None, &self.library),
+            workspace: graph.tensors.iter().map(|tensor| tensor.0.span_bytes() as f64).sum(),
+            ..Variant::of(case)
+        })
+    }
 }
 
 impl Backend for OneDnn {
@@ -50,7 +77,10 @@ impl Backend for OneDnn {
     }
 
     fn prepare(&mut self, case: &Case) -> Result<Vec<Variant>, Fault> {
-        self.programs.clear();
+        (self.programs, self.graph) = (Vec::new(), None);
+        if case.op().name() == "attention" {
+            return Ok(vec![self.prepare_attention(case)?]);
+        }
         let (mut variants, mut refusal) = (Vec::new(), None);
         for plan in ops::plans(case)? {
             for &format in plan.formats {
@@ -63,7 +93,7 @@ impl Backend for OneDnn {
                         let options = Vec::from_iter(options.iter().map(|(name, value)| format!("{name}={value}")));
                         variants.push(Variant {
                             name: format!("{} {}", options.join(","), program.implementation),
-                            contract: ops::contract(case, &plan, &self.library),
+                            contract: ops::contract(case, Some(&plan.primitive), &self.library),
                             workspace: program.bytes as f64,
                             ..Variant::of(case)
                         });
@@ -75,12 +105,15 @@ impl Backend for OneDnn {
             }
         }
         if variants.is_empty() {
-            return Err(refusal.unwrap_or_else(|| Fault::unsupported("the backend's options leave no way to run it")));
+            return Err(refusal.unwrap_or_else(|| Fault::unsupported(EXCLUDED)));
         }
         Ok(variants)
     }
 
     fn call(&mut self, call: &mut Call) -> Result<(), Fault> {
-        self.programs[call.variant].run(&self.library, call)
+        match &mut self.graph {
+            Some(graph) => graph.run(&self.library, call),
+            None => self.programs[call.variant].run(&self.library, &mut self.scratch, call),
+        }
     }
 }

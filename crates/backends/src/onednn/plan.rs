@@ -21,7 +21,8 @@ pub mod argument {
     pub const SCALE: i32 = 51;
     pub const SHIFT: i32 = 52;
     pub const WORKSPACE: i32 = 64;
-    /// Added to one of the first six for its gradient.
+    pub const SCRATCHPAD: i32 = 80;
+    /// Added to one of those from `SRC` to `BIAS` for its gradient.
     pub const DIFF: i32 = 128;
     pub const DIFF_SCALE: i32 = 255;
     pub const DIFF_SHIFT: i32 = 256;
@@ -235,6 +236,8 @@ pub trait View {
     fn insert_axis(&mut self, axis: usize);
     fn raise_rank(&mut self, rank: usize);
     fn swap_axes(&mut self, one: usize, other: usize);
+    /// Makes two axes of one, the first of them of size `parts`.
+    fn split_axis(&mut self, axis: usize, parts: usize);
 }
 
 impl View for Operand {
@@ -246,6 +249,12 @@ impl View for Operand {
 
     fn raise_rank(&mut self, rank: usize) {
         (self.shape.len()..rank).for_each(|_| self.insert_axis(0));
+    }
+
+    fn split_axis(&mut self, axis: usize, parts: usize) {
+        self.shape[axis] /= parts;
+        self.strides.insert(axis, self.strides[axis] * self.shape[axis]);
+        self.shape.insert(axis, parts);
     }
 
     fn swap_axes(&mut self, one: usize, other: usize) {

@@ -4,7 +4,7 @@
 use std::ffi::{CStr, c_char, c_int};
 use std::ptr::{null, null_mut};
 
-use kernelproof_ops::{Buffer, Operand};
+use kernelproof_ops::{Buffer, Operand, Outcome};
 
 use super::descriptor;
 use super::library::{Handle, Library, Owned, call};
@@ -12,6 +12,7 @@ use super::plan::argument::*;
 use super::plan::{Conversion, Format, Pass, Plan, Primitive};
 use crate::backend::Call;
 use crate::fault::Fault;
+use crate::platform::Arena;
 
 /// `dnnl_query_t`.
 const QUERY_IMPLEMENTATION: c_int = 8;
@@ -29,11 +30,27 @@ struct Step {
     arguments: Vec<Argument>,
 }
 
+/// Scratch memory that ends at a guard, so that an overrun stops its own case, and spoils no later one's heap.
+#[derive(Default)]
+pub struct Scratch(Option<Arena>);
+
+impl Scratch {
+    fn last(&mut self, bytes: usize) -> Result<*mut u8, Fault> {
+        let bytes = bytes.next_multiple_of(64);
+        let arena = match self.0.take().filter(|arena| arena.capacity() >= bytes) {
+            Some(arena) => arena,
+            None => Arena::new(bytes, false).map_err(|_| Fault::plain(Outcome::Skipped, "no room for a scratchpad"))?,
+        };
+        let start = arena.capacity() - bytes;
+        Ok(self.0.insert(arena).bytes()[start..].as_mut_ptr())
+    }
+}
+
 #[derive(Default)]
 pub struct Program {
     /// oneDNN's name for the code that runs.
     pub implementation: String,
-    /// Of the tensors that oneDNN allocated.
+    /// Of copies, workspace and scratchpad.
     pub bytes: usize,
     steps: Vec<Step>,
     /// Memory objects that each call points at the tensor of that name.
@@ -41,6 +58,8 @@ pub struct Program {
     allocated: Vec<Owned>,
     own: Vec<(Operand, Vec<u32>)>,
     conversions: Vec<Conversion>,
+    /// The main primitive's scratch memory, and its size in bytes.
+    scratchpad: Option<(Owned, usize)>,
 }
 
 impl Program {
@@ -68,11 +87,14 @@ impl Program {
         let attributes = descriptor::attributes(library, plan)?;
         // SAFETY: the types are the header's. A descriptor that a query gives lives as long as its primitive's.
         unsafe {
-            let describe =
-                |pass, hint| descriptor::primitive(library, (&plan.primitive, pass), &tensors, attributes.handle, hint);
+            let describe = |pass, attributes, hint| {
+                descriptor::primitive(library, (&plan.primitive, pass), &tensors, attributes, hint)
+            };
             let layout = |of: &Owned, argument: c_int| call!(library, primitive_desc_query_md(of.handle, QUERY_ARGUMENT, argument) -> Handle);
-            let forward = (!plan.pass.is_forward()).then(|| describe(Pass::Training, null_mut())).transpose()?;
-            let main = describe(plan.pass, forward.as_ref().map_or(null_mut(), |forward| forward.handle))?;
+            let forward =
+                (!plan.pass.is_forward()).then(|| describe(Pass::Training, null_mut(), null_mut())).transpose()?;
+            let main =
+                describe(plan.pass, attributes.handle, forward.as_ref().map_or(null_mut(), |forward| forward.handle))?;
             let mut name: *const c_char = null();
             call!(library, primitive_desc_query(main.handle, QUERY_IMPLEMENTATION, 0i32, &raw mut name))?;
             self.implementation = CStr::from_ptr(name).to_string_lossy().into_owned();
@@ -106,6 +128,13 @@ impl Program {
                 self.steps.push(Step::new(library, &forward, inputs.chain([workspace, result]).collect())?);
                 arguments.push(workspace);
             }
+            let scratchpad = layout(&main, SCRATCHPAD)?;
+            let bytes = call!(library, memory_desc_get_size(scratchpad) -> usize)?;
+            if bytes > 0 {
+                let memory = memory(library, scratchpad, null_mut())?;
+                arguments.push(Argument(SCRATCHPAD, memory.handle));
+                (self.scratchpad, self.bytes) = (Some((memory, bytes)), self.bytes + bytes);
+            }
             self.steps.push(Step::new(library, &main, arguments)?);
             self.steps.extend(results);
         }
@@ -123,13 +152,17 @@ impl Program {
         Ok(handle)
     }
 
-    pub fn run(&mut self, library: &Library, call: &mut Call) -> Result<(), Fault> {
+    pub fn run(&mut self, library: &Library, scratch: &mut Scratch, call: &mut Call) -> Result<(), Fault> {
         self.convert(call, false);
         // SAFETY: the types are the header's, and each view lies within the tensor of its name.
         unsafe {
             for (name, memory) in &self.views {
                 let own = self.own.iter_mut().find(|own| own.0.name == *name).map(|own| own.1.as_mut_ptr().cast());
                 let data = own.or(call.find(name).map(|operand| call.pointer(operand))).expect("a view has a tensor");
+                call!(library, memory_set_data_handle(memory.handle, data))?;
+            }
+            if let Some((memory, bytes)) = &self.scratchpad {
+                let data = scratch.last(*bytes)?;
                 call!(library, memory_set_data_handle(memory.handle, data))?;
             }
             for Step { primitive, arguments } in &self.steps {

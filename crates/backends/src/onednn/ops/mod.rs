@@ -1,16 +1,19 @@
 //! Which primitive each op is, and what oneDNN promises for it.
 
+mod attention;
 mod elements;
 mod movement;
 mod norms;
 mod products;
 mod windows;
 
+use kernelproof_numerics::DType;
 use kernelproof_ops::{Algorithm, Case, Contract};
 
 use super::library::Library;
 use super::plan::{Plan, Primitive, WINOGRAD};
 use crate::fault::Fault;
+pub use attention::attention;
 
 /// The ways to run a case.
 pub fn plans(case: &Case) -> Result<Vec<Plan>, Fault> {
@@ -41,13 +44,29 @@ pub fn plans(case: &Case) -> Result<Vec<Plan>, Fault> {
     plan.map(|plan| vec![plan])
 }
 
-/// The pages named are those of oneDNN's developer guide.
-pub fn contract(case: &Case, plan: &Plan, _library: &Library) -> Contract {
-    let mut contract = case.op().contract(case);
-    // "API", input validation notes: NaN is the caller's to keep out. Masked softmax rests on infinities.
-    contract.finite_only = !matches!(plan.primitive, Primitive::Softmax { .. });
-    if matches!(plan.primitive, Primitive::Convolution(WINOGRAD, _)) {
-        contract.algorithm = Algorithm::Winograd;
+/// A graph has no `primitive`. The pages named are those of oneDNN's developer guide.
+pub fn contract(case: &Case, primitive: Option<&Primitive>, library: &Library) -> Contract {
+    use Primitive::*;
+    let (mut contract, out) = (case.op().contract(case), case.operands().pop().map(|out| out.dtype));
+    // "API", input validation notes: NaN is the caller's to keep out. But masks rest on infinities.
+    contract.finite_only = !matches!(primitive, None | Some(Softmax { .. }));
+    // "Data types": every result is an f32 before it is stored, and an 8-bit float is then an f16.
+    if out == Some(DType::I32) && !matches!(primitive, Some(Reorder | Concat { .. } | Shuffle { .. })) {
+        contract.output_bits = 24;
+    }
+    match primitive {
+        Some(Reorder) if out.is_some_and(DType::is_fp8) => contract.intermediate_bits = 11,
+        Some(Binary(_) | Select) if case.dtype() == DType::I32 => contract.input_bits = 24,
+        Some(Convolution(WINOGRAD, _)) => contract.algorithm = Algorithm::Winograd,
+        // "Nuances of int8 computations": the caller keeps weights within 7 bits.
+        Some(Convolution(..) | Matmul | InnerProduct)
+            if case.dtype().is_integer() && library.saturates_byte_products() =>
+        {
+            contract.input_bits = 7;
+        }
+        // Its source takes erf from Abramowitz and Stegun's 7.1.26, whose error is absolute.
+        Some(Eltwise { .. }) if case.get("approximate") == Some(&"none".into()) => contract.absolute_functions = true,
+        _ => {}
     }
     contract
 }

@@ -19,6 +19,10 @@ pub fn cast(case: &Case) -> Result<Plan, Fault> {
 pub fn quantize(case: &Case) -> Result<Plan, Fault> {
     let side = if case.op().name() == "quantize" { DST } else { SRC };
     require(side == SRC || case.choice("rounding") == "even", "oneDNN rounds ties to even")?;
+    require(
+        side == SRC || case.type_of("out").is_integer(),
+        "oneDNN lets 8-bit floats overflow, where `quantize` limits them",
+    )?;
     let mask = i32::from(case.flag("per_channel")) << case.axes("dim", case.shape("shape").len())[0];
     let mut plan = Plan::new(case, Primitive::Reorder);
     for (argument, name) in [(SCALES + side, "scale"), (ZERO_POINTS + side, "zero_point")] {

@@ -29,9 +29,7 @@ pub fn convolution(case: &Case) -> Vec<Plan> {
     plan.view(&[WEIGHTS], |weight| {
         let first = usize::from(groups > 1);
         if groups > 1 {
-            weight.shape[0] /= groups;
-            weight.strides.insert(0, weight.strides[0] * weight.shape[0]);
-            weight.shape.insert(0, groups);
+            weight.split_axis(0, groups);
         }
         if is_transposed {
             weight.swap_axes(first, first + 1);
