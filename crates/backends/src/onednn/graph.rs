@@ -165,9 +165,8 @@ fn partition(library: &Library, graph: &Graph, logical: &[LogicalTensor]) -> Res
             let op = library.own("dnnl_graph_op_destroy", create)?;
             for attribute in &node.attributes {
                 match attribute {
-                    // A length of zero marks a single number.
-                    Attribute::Axis(axis) => call!(library, graph_op_set_attr_s64(op.handle, 48i32, axis, 0usize)),
-                    Attribute::TransposeB => call!(library, graph_op_set_attr_bool(op.handle, 102i32, &1u8, 0usize)),
+                    Attribute::Axis(axis) => call!(library, graph_op_set_attr_s64(op.handle, 48i32, axis, 1usize)),
+                    Attribute::TransposeB => call!(library, graph_op_set_attr_bool(op.handle, 102i32, &1u8, 1usize)),
                     Attribute::Mode(mode) => {
                         call!(library, graph_op_set_attr_str(op.handle, 132i32, mode.as_ptr(), mode.count_bytes()))
                     }

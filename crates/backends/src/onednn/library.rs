@@ -158,11 +158,6 @@ impl Library {
         format!("oneDNN {}", self.version.map(|part| part.to_string()).join("."))
     }
 
-    /// Whether products of bytes are summed in pairs that saturate at 16 bits, as on x86 without VNNI.
-    pub fn saturates_byte_products(&self) -> bool {
-        cfg!(target_arch = "x86_64") && ["sse41", "avx", "avx2", "avx512_core"].contains(&self.isa_name().as_str())
-    }
-
     fn isa_name(&self) -> String {
         let known = ISAS.iter().find(|isa| isa.1 == self.isa);
         known.map_or_else(|| format!("instruction set {:#x}", self.isa), |isa| isa.0.into())

@@ -64,7 +64,7 @@ impl OneDnn {
         let compiled = self.graph.insert(CompiledGraph::new(&self.library, &graph)?);
         Ok(Variant {
             name: format!("format=strided graph, partitions: {}", compiled.partition_count()),
-            contract: ops::contract(case, None, &self.library),
+            contract: ops::contract(case, None),
             workspace: graph.tensors.iter().map(|tensor| tensor.0.span_bytes() as f64).sum(),
             ..Variant::of(case)
         })
@@ -93,7 +93,7 @@ impl Backend for OneDnn {
                         let options = Vec::from_iter(options.iter().map(|(name, value)| format!("{name}={value}")));
                         variants.push(Variant {
                             name: format!("{} {}", options.join(","), program.implementation),
-                            contract: ops::contract(case, Some(&plan.primitive), &self.library),
+                            contract: ops::contract(case, Some(&plan.primitive)),
                             workspace: program.bytes as f64,
                             ..Variant::of(case)
                         });

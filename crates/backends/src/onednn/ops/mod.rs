@@ -10,7 +10,6 @@ mod windows;
 use kernelproof_numerics::DType;
 use kernelproof_ops::{Algorithm, Case, Contract};
 
-use super::library::Library;
 use super::plan::{Plan, Primitive, WINOGRAD};
 use crate::fault::Fault;
 pub use attention::attention;
@@ -45,7 +44,7 @@ pub fn plans(case: &Case) -> Result<Vec<Plan>, Fault> {
 }
 
 /// A graph has no `primitive`. The pages named are those of oneDNN's developer guide.
-pub fn contract(case: &Case, primitive: Option<&Primitive>, library: &Library) -> Contract {
+pub fn contract(case: &Case, primitive: Option<&Primitive>) -> Contract {
     use Primitive::*;
     let (mut contract, out) = (case.op().contract(case), case.operands().pop().map(|out| out.dtype));
     // "API", input validation notes: NaN is the caller's to keep out. But masks rest on infinities.
@@ -58,14 +57,6 @@ pub fn contract(case: &Case, primitive: Option<&Primitive>, library: &Library) -
         Some(Reorder) if out.is_some_and(DType::is_fp8) => contract.intermediate_bits = 11,
         Some(Binary(_) | Select) if case.dtype() == DType::I32 => contract.input_bits = 24,
         Some(Convolution(WINOGRAD, _)) => contract.algorithm = Algorithm::Winograd,
-        // "Nuances of int8 computations": the caller keeps weights within 7 bits.
-        Some(Convolution(..) | Matmul | InnerProduct)
-            if case.dtype().is_integer() && library.saturates_byte_products() =>
-        {
-            contract.input_bits = 7;
-        }
-        // Its source takes erf from Abramowitz and Stegun's 7.1.26, whose error is absolute.
-        Some(Eltwise { .. }) if case.get("approximate") == Some(&"none".into()) => contract.absolute_functions = true,
         _ => {}
     }
     contract
