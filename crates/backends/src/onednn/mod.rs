@@ -20,6 +20,9 @@ use library::Library;
 use plan::require;
 use program::{Program, Scratch};
 
+/// oneDNN's reference products take tens of nanoseconds for each multiply-add. Past this many, they
+/// run only where no other variant does.
+const MOST_REFERENCE_WORK: f64 = (1 << 18) as f64;
 const EXCLUDED: &str = "the backend's options leave no way to run it";
 
 pub const FAMILY: Family = Family {
@@ -65,7 +68,12 @@ impl OneDnn {
         Ok(Variant {
             name: format!("format=strided graph, partitions: {}", compiled.partition_count()),
             contract: ops::contract(case, None),
-            workspace: graph.tensors.iter().map(|tensor| tensor.0.span_bytes() as f64).sum(),
+            workspace: graph
+                .tensors
+                .iter()
+                .filter(|tensor| tensor.0.name.is_empty())
+                .map(|tensor| tensor.0.span_bytes() as f64)
+                .sum(),
             ..Variant::of(case)
         })
     }
@@ -103,6 +111,11 @@ impl Backend for OneDnn {
                     Err(fault) => refusal = refusal.or(Some(fault)),
                 }
             }
+        }
+        let is_large = case.op().product_types(case).is_some() && case.work() > MOST_REFERENCE_WORK;
+        if is_large && !self.programs.iter().all(Program::is_reference) {
+            let all = variants.into_iter().zip(std::mem::take(&mut self.programs));
+            (variants, self.programs) = all.filter(|(_, program)| !program.is_reference()).unzip();
         }
         if variants.is_empty() {
             return Err(refusal.unwrap_or_else(|| Fault::unsupported(EXCLUDED)));

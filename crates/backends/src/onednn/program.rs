@@ -152,6 +152,10 @@ impl Program {
         Ok(handle)
     }
 
+    pub fn is_reference(&self) -> bool {
+        self.implementation.split('+').any(|part| part.starts_with("ref"))
+    }
+
     pub fn run(&mut self, library: &Library, scratch: &mut Scratch, call: &mut Call) -> Result<(), Fault> {
         self.convert(call, false);
         // SAFETY: the types are the header's, and each view lies within the tensor of its name.
