@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
-#include <map>
 #include <string>
 #include <vector>
 
@@ -67,6 +66,25 @@ static void softmax_backward_layout() {
     show("dx[1,0]", at(dx, 1), 2);
 }
 
+// A softmax along an axis of size one is 1. Here that axis has a stride of 4.
+static void softmax_unit_axis() {
+    auto x = floats({1, 1}, Floats(64, 3), {4, 1}), y = floats({1, 1}, Floats(64, 7), {4, 1});
+    run(softmax_forward({cpu, inference, algorithm::softmax_accurate, x.get_desc(), y.get_desc(), 0}),
+        {{DNNL_ARG_SRC, x}, {DNNL_ARG_DST, y}});
+    show("y[0,0]", at(y, 0), 1);
+    show("the float after y", at(y, 1), 7);
+}
+
+// Channel 0 is far outside the window of channel 10.
+static void lrn_running_sum() {
+    Floats values(16 * 8, 1);
+    std::fill_n(values.begin(), 8, 1e4f);
+    auto x = floats({1, 16, 1, 8}, values), y = floats({1, 16, 1, 8}, values);
+    run(lrn_forward({cpu, inference, algorithm::lrn_across_channels, x.get_desc(), y.get_desc(), 5, 5.f, 0.75f, 1.f}),
+        {{DNNL_ARG_SRC, x}, {DNNL_ARG_DST, y}});
+    show("y[0,10,0,0]", at(y, 10 * 8), std::pow(6, -0.75));
+}
+
 // The two 100s lie past the end of x.
 static void group_norm_2d() {
     auto x = floats({1, 2}, {1, 3, 100, 100}), y = floats({1, 2}, Floats(4, 7));
@@ -101,6 +119,24 @@ static void deconvolution_scratchpad() {
          std::count_if(scratch.begin() + size, scratch.end(), [](char byte) { return byte != 7; }), 0);
 }
 
+static memory less(memory a, memory b, memory c) {
+    run(binary({cpu, algorithm::binary_lt, a.get_desc(), b.get_desc(), c.get_desc()}),
+        {{DNNL_ARG_SRC_0, a}, {DNNL_ARG_SRC_1, b}, {DNNL_ARG_DST, c}});
+    return c;
+}
+
+static void binary_layout() {
+    auto c = less(floats({2, 2}, {9, 0, 9, 9}), floats({2, 2}, Floats(4, 5)),
+                  tensor<uint8_t>(Type::u8, {2, 2}, {7, 7, 7, 7}, {1, 2}));
+    show("c[0,1]", at<uint8_t>(c, 2), 1);
+}
+
+// This one dies.
+static void binary_scalar() {
+    auto c = less(floats({2}, {0, 9}), floats({1}, {5}, {2}), tensor<uint8_t>(Type::u8, {2}, {7, 7}));
+    show("c[0]", at<uint8_t>(c, 0), 1);
+}
+
 static void reorder_zero_points() {
     auto x = tensor<int8_t>(Type::s8, {2}, {10, 10}), y = floats({2}, {0, 0});
     primitive_attr attributes;
@@ -118,6 +154,11 @@ static void reorder_bits() {
         run(reorder(x, y), {{DNNL_ARG_SRC, x}, {DNNL_ARG_DST, y}});
         show(what, at<uint16_t>(y, 0), bits);
     }
+    // A huge stride sends wider types the same way, even on an axis of size one.
+    auto x = tensor<int32_t>(Type::s32, {1, 2}, {123456789, 0}, {1ll << 32, 1});
+    auto y = tensor<int32_t>(Type::s32, {1, 2}, {0, 0});
+    run(reorder(x, y), {{DNNL_ARG_SRC, x}, {DNNL_ARG_DST, y}});
+    show("a copied s32", at<int32_t>(y, 0), 123456789);
 }
 
 static memory multiply(memory a, memory b, memory c) {
@@ -177,10 +218,12 @@ static void mish_backward() {
 }
 
 int main(int argc, char **argv) {
-    const std::map<std::string, void (*)()> findings = {
+    const std::vector<std::pair<std::string, void (*)()>> findings = {
         {"rms-backward", rms_backward},
         {"layer-norm-rows", layer_norm_rows},
         {"softmax-backward-layout", softmax_backward_layout},
+        {"softmax-unit-axis", softmax_unit_axis},
+        {"lrn-running-sum", lrn_running_sum},
         {"group-norm-2d", group_norm_2d},
         {"deconvolution-scratchpad", deconvolution_scratchpad},
         {"reorder-zero-points", reorder_zero_points},
@@ -192,10 +235,13 @@ int main(int argc, char **argv) {
         {"log", [] { scan(algorithm::eltwise_log, 1, 2, [](double x) { return std::log(x); }); }},
         {"softplus", [] { scan(algorithm::eltwise_soft_relu, -16, -8, [](double x) { return std::log1p(std::exp(x)); }); }},
         {"mish-backward", mish_backward},
+        {"binary-layout", binary_layout},
+        {"binary-scalar", binary_scalar},
     };
     for (const auto &[name, reproduce] : findings) {
         if (argc == 1 || std::count(argv + 1, argv + argc, name)) {
             std::puts(name.c_str());
+            std::fflush(stdout);
             reproduce();
         }
     }

@@ -7,6 +7,7 @@ mod groups;
 mod libraries;
 mod marks;
 mod numerics;
+mod onednn;
 mod reports;
 mod seeded;
 mod support;

@@ -51,7 +51,12 @@ pub fn normalization(case: &Case, name: &str) -> Result<Plan, Fault> {
         }
         "group_norm" | "instance_norm" => {
             let groups = if name == "group_norm" { case.integer("num_groups") } else { shape[1] };
-            (Plan::new(case, Primitive::GroupNorm { groups: groups as i64, eps, flags }), vec![shape[0], groups])
+            let mut plan = Plan::new(case, Primitive::GroupNorm { groups: groups as i64, eps, flags });
+            // Its guide lists only tensors with positions. It accepts others, and misreads them.
+            if shape.len() == 2 {
+                plan.view(&[SRC, DST], |view| view.insert_axis(2));
+            }
+            (plan, vec![shape[0], groups])
         }
         _ => {
             let mut plan = Plan::new(case, Primitive::BatchNorm { eps, flags });
