@@ -1,5 +1,5 @@
 // Findings in oneDNN 3, with nothing of kernelproof's. Each prints what it got beside the right answer.
-//     c++ onednn.cpp -ldnnl && ./a.out [FINDING]...
+//     c++ -std=c++17 onednn.cpp -ldnnl && ./a.out [FINDING]...
 
 #include <algorithm>
 #include <cmath>
@@ -155,8 +155,8 @@ static void reorder_bits() {
         show(what, at<uint16_t>(y, 0), bits);
     }
     // A huge stride sends wider types the same way, even on an axis of size one.
-    auto x = tensor<int32_t>(Type::s32, {1, 2}, {123456789, 0}, {1ll << 32, 1});
-    auto y = tensor<int32_t>(Type::s32, {1, 2}, {0, 0});
+    auto x = tensor<int32_t>(Type::s32, {1, 2}, {123456789, 0});
+    auto y = tensor<int32_t>(Type::s32, {1, 2}, {0, 0, 0}, {1ll << 34, 2});
     run(reorder(x, y), {{DNNL_ARG_SRC, x}, {DNNL_ARG_DST, y}});
     show("a copied s32", at<int32_t>(y, 0), 123456789);
 }

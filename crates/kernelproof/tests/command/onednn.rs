@@ -66,7 +66,7 @@ fn options_choose_among_variants_that_name_their_code() {
     assert!(strided.contains("format=strided ") && any.contains("format=any ") && any.contains(":avx2"), "{any}");
     assert!(variants(",isa=sse41,format=any", "conv2d:f32")[0].contains(":sse41"));
     assert_eq!(variants(",primitive=inner_product,format=any", "linear:f32").len(), 1);
-    assert!(variants(",format=blocked8", "local_response_norm_backward:f32")[0].contains("jit"));
+    assert!(variants(",format=blocked8", "batch_norm_training:f32")[0].contains("jit"));
     assert_eq!(run(&backend(",format=any"), &["relu:f32"]).exits(3).outcomes(), ["unsupported"]);
 }
 

@@ -53,6 +53,8 @@ pub fn contract(case: &Case, primitive: Option<&Primitive>) -> Contract {
     if out == Some(DType::I32) && !matches!(primitive, Some(Reorder | Concat { .. } | Shuffle { .. })) {
         contract.output_bits = 24;
     }
+    // "Eltwise" has these as e^x - 1 and through log(1 + e^x), which cancel where they are small.
+    contract.absolute_functions = ["elu", "softplus", "mish"].contains(&case.op().name());
     match primitive {
         Some(Reorder) if out.is_some_and(DType::is_fp8) => contract.intermediate_bits = 11,
         Some(Binary(_) | Select) if case.dtype() == DType::I32 => contract.input_bits = 24,
