@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <oneapi/dnnl/dnnl.hpp>
+#include <sys/mman.h>
 
 using namespace dnnl;
 using Dims = memory::dims;
@@ -154,9 +155,12 @@ static void reorder_bits() {
         run(reorder(x, y), {{DNNL_ARG_SRC, x}, {DNNL_ARG_DST, y}});
         show(what, at<uint16_t>(y, 0), bits);
     }
-    // A huge stride sends wider types the same way, even on an axis of size one.
-    auto x = tensor<int32_t>(Type::s32, {1, 2}, {123456789, 0});
-    auto y = tensor<int32_t>(Type::s32, {1, 2}, {0, 0, 0}, {1ll << 34, 2});
+    // A huge stride sends wider types the same way.
+    const memory::dim stride = (1 << 30) + 16;
+    void *pages = mmap(0, 8 * stride, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    *static_cast<int32_t *>(pages) = 123456789;
+    memory x({{2}, Type::s32, Dims{stride}}, cpu, pages);
+    memory y({{2}, Type::s32, Dims{stride + 16}}, cpu, static_cast<int32_t *>(pages) + 1);
     run(reorder(x, y), {{DNNL_ARG_SRC, x}, {DNNL_ARG_DST, y}});
     show("a copied s32", at<int32_t>(y, 0), 123456789);
 }
