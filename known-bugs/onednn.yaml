@@ -1,6 +1,6 @@
 # Faults of oneDNN 3.13.4. The name in brackets is that of a finding in reproducers/onednn.cpp.
 #     kernelproof run -b onednn --known-bugs known-bugs/onednn.yaml
-# The first rule that covers a case counts. All hold only `sometimes`, as they depend on the implementation chosen.
+# All hold only `sometimes`, as they depend on the data and on the implementation that oneDNN picks.
 definitions:
   - &sometimes {backends: onednn, sometimes: true}
   - &gapped [padded, stepped, distant]
@@ -43,7 +43,7 @@ known_bugs:
     op: [conv_transpose1d, conv_transpose2d, conv_transpose3d]
     bias: true
     layout_out: *gapped
-    outcomes: crash
+    outcomes: [crash, memory]
     reason: with a bias and gaps in the output, deconvolution writes past its scratchpad (deconvolution-scratchpad)
   - <<: *sometimes
     op: matmul
