@@ -1,8 +1,10 @@
 //! Libraries loaded at run time.
 
+use std::collections::HashSet;
+use std::env;
 use std::error::Error;
 use std::ffi::CStr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// It stays loaded for good, since unloading runs finalisers that threads may still depend on.
 #[derive(Clone, Copy, Debug)]
@@ -37,4 +39,23 @@ pub fn share_own_symbol(symbol: &CStr) -> bool {
         let (address, mut found) = (libc::dlsym(libc::RTLD_DEFAULT, symbol.as_ptr()), own);
         !address.is_null() && libc::dladdr(address, &raw mut found) != 0 && found.dli_fbase == own.dli_fbase
     }
+}
+
+/// The distinct files with these names in the usual folders, after those in `subfolders` of the system's own.
+pub fn find_libraries(subfolders: &[String], names: &[&str]) -> Vec<PathBuf> {
+    let system = PathBuf::from(format!("/usr/lib/{}-linux-gnu", env::consts::ARCH));
+    let mut folders: Vec<PathBuf> = subfolders.iter().map(|folder| system.join(folder)).collect();
+    folders.extend(["/usr/lib64", "/usr/lib", "/usr/local/lib"].map(PathBuf::from));
+    folders.extend(
+        ["CONDA_PREFIX", "VIRTUAL_ENV", "MKLROOT", "DNNLROOT"]
+            .into_iter()
+            .filter_map(env::var_os)
+            .map(|root| PathBuf::from(root).join("lib")),
+    );
+    folders.extend(env::var_os("LD_LIBRARY_PATH").iter().flat_map(env::split_paths));
+    folders.push(system);
+
+    let mut seen = HashSet::new();
+    let paths = folders.iter().flat_map(|folder| names.iter().map(move |name| folder.join(name)));
+    paths.filter(|path| path.canonicalize().is_ok_and(|real| seen.insert(real))).collect()
 }

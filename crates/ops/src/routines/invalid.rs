@@ -87,7 +87,7 @@ impl Op for Invalid {
     }
 
     fn dtypes(&self) -> &[DType] {
-        GEMM.dtypes
+        crate::product::types::DTYPES
     }
 
     fn validate(&self, case: &Case) -> Result<(), CaseError> {

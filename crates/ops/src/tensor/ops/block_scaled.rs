@@ -236,7 +236,7 @@ impl Definition for BlockScaled {
             if fill != UNEVEN || number % 7 != 3 {
                 block.fill_with(|| size * if fill == TIES { random.signed(64) / 8.0 } else { random.normal() });
             }
-            if fill == TIES && number % 4 == 0 {
+            if fill == TIES && number.is_multiple_of(4) {
                 block[random.below(block.len())] = size * scheme.largest() * pow2(3 - exponent(scheme.largest()));
             }
         });

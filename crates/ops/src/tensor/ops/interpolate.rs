@@ -110,8 +110,9 @@ impl Definition for Interpolate {
         let (rank, channels) = (draw.random.pick(&[1, 2, 2, 2, 3]), draw.channels().min(17));
         let most = [100, 14, 5][rank - 1] * draw.scale().isqrt().min(3);
         let from = Vec::from_iter((0..rank).map(|_| draw.up_to(most)));
-        let to =
-            Vec::from_iter(from.iter().map(|&size| if draw.round % 3 == 0 { 2 * size } else { draw.up_to(2 * most) }));
+        let to = Vec::from_iter(
+            from.iter().map(|&size| if draw.round.is_multiple_of(3) { 2 * size } else { draw.up_to(2 * most) }),
+        );
         let batch = draw.up_to(2);
         draw.usual_layout = "channels_last";
         draw.set("shape", [vec![batch, channels], from].concat());

@@ -70,7 +70,7 @@ impl Definition for Quantize {
         let (shape, out, is_integer) =
             (params::shape_of(case, 1..)?, case.type_of("out"), self.quantized_type(case).is_integer());
         let axis = params::axis_of(case, "dim", shape.len())?;
-        let allowed = if self.is_inverse { &FLOATS[..] } else { QUANTIZED };
+        let allowed = if self.is_inverse { FLOATS } else { QUANTIZED };
         require(allowed.contains(&out) && out != DType::F64, "out", || {
             format!("{} cannot give {out}", case.op().name())
         })?;

@@ -79,7 +79,7 @@ pub fn draw_extremes(data: &mut Data, axes: &[usize], sign: f64) {
             SUNKEN => -format.max() / (2.0 + random.normal().abs()),
             SMALL => random.signed(3),
             CLOSE => 1.0 + format.ulp(1.0) * random.below(len.min(100)) as f64,
-            SPECIAL if number % 3 == 0 || random.coin() => f64::NEG_INFINITY,
+            SPECIAL if number.is_multiple_of(3) || random.coin() => f64::NEG_INFINITY,
             _ => random.normal(),
         });
         match (fill, number % 3) {
@@ -262,7 +262,7 @@ fn draw_factors(fill: Fill, row: &mut [f64], number: usize, random: &mut Stream)
     } else if fill != NORMAL {
         [len - 1, random.below(len)].into_iter().for_each(|place| row[place] = random.signed(1) * 3.0);
     }
-    if fill == ZEROS && number % 2 == 0 {
+    if fill == ZEROS && number.is_multiple_of(2) {
         row[random.below(len)] = 0.0;
     }
 }

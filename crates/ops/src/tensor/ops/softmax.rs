@@ -69,7 +69,9 @@ pub fn draw_row(fill: Fill, row: &mut [f64], number: usize, random: &mut Stream)
     for (at, entry) in row.iter_mut().enumerate() {
         *entry = match fill {
             FEW if at + 1 < len && !random.one_in(len.div_ceil(7)) => -1e4,
-            SPECIAL if at != place && (random.one_in(3) || (number % 2 == 0 && at < len / 2)) => f64::NEG_INFINITY,
+            SPECIAL if at != place && (random.one_in(3) || (number.is_multiple_of(2) && at < len / 2)) => {
+                f64::NEG_INFINITY
+            }
             SUNKEN => random.normal() - 200.0,
             OUTLIER if at == place => 200.0,
             RAMP => level + rise * at as f64,
