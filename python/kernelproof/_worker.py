@@ -12,34 +12,41 @@ from ._declaration import Function, declarations_of
 from ._files import kernels_in
 from ._tracebacks import describe
 
+_READY_MADE = "torch"
+"""The target that stands for PyTorch's own ops. A file of this name is `./torch`."""
 
-def _find(target: str, parcel: str | None) -> dict[str, Function]:
-    if parcel is None and not os.path.isfile(target):
+
+def _find(target: str, device: str | None, parcel: str | None) -> list[tuple[str, Function]]:
+    if parcel is None and target != _READY_MADE and not os.path.isfile(target):
         raise LookupError(f"there is no file {target}")
     try:
-        if parcel is None:
-            return kernels_in(target)
-        from ._parcel import unpack
+        if parcel is not None:
+            from ._parcel import unpack
 
-        return {target: unpack(Path(parcel).read_bytes())}
+            return [(target, unpack(Path(parcel).read_bytes()))]
+        if target == _READY_MADE:
+            from ._torch import kernels
+
+            return kernels("cpu" if device in (None, "cpu") else "cuda")
+        return list(kernels_in(target).items())
     except BaseException as error:
         raise ImportError(f"it cannot be loaded:\n{describe(error)[1]}") from error
 
 
-def _load(target: str, only: str | None, parcel: str | None) -> list[Caller]:
+def _load(target: str, only: str | None, device: str | None, parcel: str | None) -> list[Caller]:
     """The text of what this raises is the reason why the backend is unavailable."""
-    kernels = _find(target, parcel)
+    kernels = _find(target, device, parcel)
     if not kernels:
         raise LookupError('it marks no kernel; put a line such as @kp.kernel("matmul") above a function')
-    if only is not None and only not in kernels:
-        raise LookupError(_core.unknown("kernel", only, list(kernels)))
+    if only is not None and only not in dict(kernels):
+        raise LookupError(_core.unknown("kernel", only, list(dict(kernels))))
     import numpy
 
     # Some of the data is NaN or infinite on purpose.
     numpy.seterr(all="ignore")
     return [
         Caller(name, function, declaration)
-        for name, function in kernels.items()
+        for name, function in kernels
         for declaration in declarations_of(function)
         if only in (None, name)
     ]
@@ -57,4 +64,4 @@ def main() -> None:
         for descriptor in (1, 2)
     )
     watch_for_compilers()
-    _core.serve(lambda target, only, device: _load(target, only, parcel))
+    _core.serve(lambda target, only, device: _load(target, only, device, parcel))

@@ -1,0 +1,86 @@
+"""The list of kernels, and ways to make a kernel of a PyTorch function."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .._declaration import Function, kernel
+
+WIDE = ("f32", "f64")
+HALF_BITS = {"f16": 11, "bf16": 8}
+FLOATS = (*WIDE, *HALF_BITS)
+
+
+class Table:
+    def __init__(self, device: str) -> None:
+        self.device = device
+        self.on_gpu = device == "cuda"
+        self.kernels: list[tuple[str, Function]] = []
+
+    def add(
+        self,
+        op: str,
+        function: Function,
+        dtypes: Sequence[str] = FLOATS,
+        *,
+        name: str = "",
+        limits: str = "",
+        stepwise: bool = False,
+        contract: Mapping[str, object] | None = None,
+    ) -> None:
+        """`stepwise` says that PyTorch makes the op of several, and stores each step in the case's type."""
+        groups: dict[int | None, list[str]] = {}
+        for dtype in dtypes:
+            groups.setdefault(HALF_BITS.get(dtype) if stepwise else None, []).append(dtype)
+        for bits, group in groups.items():
+            promise = {**({"intermediate_bits": bits} if bits else {}), **(contract or {})}
+            mark = kernel(op, group, framework="torch", device=self.device, limits=limits, contract=promise)
+            self.kernels.append((name or op, mark(function)))
+
+    def add_product(self, op: str, function: Function, dtypes: Sequence[str] = FLOATS, **options: Any) -> None:
+        """A GPU also runs products in tf32."""
+        self.add(op, function, dtypes, **options)
+        if self.on_gpu:
+            self.add(op, _with_tf32(function), ["tf32"], **options)
+
+
+def _with_tf32(function: Function) -> Function:
+    @functools.wraps(function)
+    def call(*tensors: Tensor, **params: Any) -> Any:
+        torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = True
+        try:
+            return function(*tensors, **params)
+        finally:
+            torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
+
+    return call
+
+
+def returning(function: Function) -> Function:
+    """For a function whose arguments have the names of the op's parameters."""
+    return lambda *tensors, **params: function(*tensors, **params)
+
+
+def writing(function: Function) -> Function:
+    """Likewise, for one that takes `out`, so that the output's strides and guards are put to use."""
+    return lambda *tensors, out, **params: function(*tensors, out=out, **params)
+
+
+def gradients(function: Function, grad_out: Tensor, *inputs: Tensor | None) -> tuple[Tensor | None, ...]:
+    """By autograd, for an op that has no backward op of its own. An absent input has no gradient."""
+    leaves = [None if one is None else one.detach().requires_grad_() for one in inputs]
+    found = iter(torch.autograd.grad(function(*leaves), [one for one in leaves if one is not None], grad_out))
+    return tuple(None if one is None else next(found) for one in leaves)
+
+
+def input_gradient(function: Function) -> Function:
+    """The backward kernel of a function of one tensor."""
+    return lambda grad_out, x, **params: gradients(functools.partial(function, **params), grad_out, x)[0]
+
+
+def require(condition: bool, reason: str) -> None:
+    if not condition:
+        raise NotImplementedError(reason)
