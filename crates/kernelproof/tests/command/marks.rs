@@ -1,6 +1,6 @@
 //! What suites declare: known bugs, unsupported cases, target backends and contracts.
 
-use crate::support::{repeat, run, seeded, suite, text};
+use crate::support::{kernelproof, repeat, run, seeded, suite, text};
 
 /// `dot_path_ignores_beta` fails the first case and passes the second.
 const TESTS: &str = "tests: [{op: gemm, dtype: f64, m=n: [1, 2], k: 3, beta: 1}]\n";
@@ -84,4 +84,21 @@ fn changing_bits_are_flaky_only_under_a_deterministic_contract() {
     let report = run(&seeded("split_k"), &[&strict]);
     assert_eq!(report.outcomes(), ["flaky"]);
     assert_eq!(repeat(text(report.first_with("repeat"), "repeat")).outcomes(), ["flaky"]);
+}
+
+#[test]
+fn a_rule_may_be_narrowed_by_text_and_may_hold_only_sometimes() {
+    assert_marked("known_bugs: [{when: 'beta= and not m=2', reason: dot}]", ["known-bug", "pass"], 0);
+    assert_marked("known_bugs: [{sometimes: true, reason: dot}]", ["known-bug", "pass"], 0);
+    assert_marked("known_bugs: [{sometimes: true, outcomes: memory, reason: dot}]", ["wrong", "pass"], 1);
+}
+
+#[test]
+fn a_file_of_known_bugs_applies_to_the_built_in_sweeps() {
+    let (backend, selection) = (seeded("dot_path_ignores_beta"), ["--op", "gemm", "--dtype", "f64", "-k", "m=1,n=1,"]);
+    let failures = run(&backend, &selection).exits(1).count("wrong");
+    let rules = suite("known_bugs: [{m: 1, n: 1, sometimes: true, reason: dot}, {op: softmax, reason: not run}]");
+    let report = run(&backend, &[&selection[..], &["--known-bugs", &rules]].concat()).exits(0);
+    assert_eq!(report.count("known-bug"), failures);
+    kernelproof(&["list", "--known-bugs", &suite(TESTS)]).exits(2).says("holds only rules");
 }

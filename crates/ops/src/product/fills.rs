@@ -29,8 +29,8 @@ pub struct ProductFills {
     pub limits: Limits,
 }
 
-impl Fills for ProductFills {
-    fn list(&self) -> Vec<Fill> {
+impl ProductFills {
+    fn applicable(&self) -> Vec<Fill> {
         let Self { product, limits } = self;
         if product.is_empty() {
             return vec![SMALL, SPECIAL];
@@ -64,6 +64,14 @@ impl Fills for ProductFills {
             (ALL_NAN, true),
         ];
         offered.into_iter().filter_map(|(fill, applies)| applies.then_some(fill)).collect()
+    }
+}
+
+impl Fills for ProductFills {
+    fn list(&self) -> Vec<Fill> {
+        let mut fills = self.applicable();
+        fills.retain(|fill| !(self.limits.finite_only && [SPECIAL, INFINITY, ALL_NAN].contains(fill)));
+        fills
     }
 
     fn recipe(&self, fill: Fill, random: Stream) -> Recipe {

@@ -32,6 +32,7 @@ pub struct Limits {
     pub output: Float,
     pub output_bits: u32,
     pub flushes: bool,
+    pub finite_only: bool,
     pub three_m: bool,
     /// How far a sum of n products can exceed n times the largest product of two parts: twice if
     /// complex. 3M multiplies sums of two parts (4 times) and then adds such results (twice more).
@@ -65,13 +66,9 @@ impl Limits {
             input_bits: stored
                 .map(|format| format.precision.min(contract.input_bits).min(accumulator.bits) - u32::from(three_m)),
             output: float(&product.out),
-            output_bits: product
-                .out
-                .dtype
-                .format()
-                .float()
-                .map_or(53, |format| format.precision.min(contract.output_bits)),
+            output_bits: product.out.dtype.format().precision().min(contract.output_bits),
             flushes: contract.flushes_subnormals,
+            finite_only: contract.finite_only,
             three_m,
             growth: if three_m { 8.0 } else { product.lanes() as f64 },
             alpha,
