@@ -97,5 +97,8 @@ def add_to(table: Table) -> None:
     for name, (back_end, dtypes) in back_ends.items():
         # The fused GPU kernels load 16 bytes at a time.
         contract = {"alignment": 16} if table.on_gpu and name != "math" else {}
-        for op, function in (("attention", forward), ("attention_backward", backward)):
-            table.add(op, functools.partial(function, back_end), dtypes, name=f"sdpa_{name}", contract=contract)
+        options: dict[str, Any] = {"name": f"sdpa_{name}", "contract": contract}
+        # For 16 bits the processor takes `fexp_u20`, a cubic, whose error shows in a wide logsumexp.
+        stepwise = table.on_cpu and name == "flash" and "stats == true"
+        table.add("attention", functools.partial(forward, back_end), dtypes, stepwise=stepwise, **options)
+        table.add("attention_backward", functools.partial(backward, back_end), dtypes, **options)

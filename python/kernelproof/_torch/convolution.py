@@ -88,8 +88,11 @@ def backward_weight(
 
 
 def add_to(table: Table) -> None:
+    # cuDNN's result is stored before the bias is added. On the processor, `col2im` and the sum over images
+    # add into the result.
+    with_bias = "bias == true" if table.on_gpu else False
     for rank in (1, 2, 3):
-        table.add_product(f"conv{rank}d", forward)
-        table.add_product(f"conv_transpose{rank}d", transposed)
-        table.add_product(f"conv{rank}d_backward_input", backward_input)
-        table.add_product(f"conv{rank}d_backward_weight", backward_weight)
+        table.add_product(f"conv{rank}d", forward, stepwise=with_bias)
+        table.add_product(f"conv_transpose{rank}d", transposed, stepwise=with_bias or True)
+        table.add_product(f"conv{rank}d_backward_input", backward_input, stepwise=table.on_cpu)
+        table.add_product(f"conv{rank}d_backward_weight", backward_weight, stepwise=table.on_cpu)

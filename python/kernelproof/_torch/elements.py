@@ -5,11 +5,11 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from .._declaration import Function
-from .table import FLOATS, Table, gradients, input_gradient, returning, writing
+from .table import FLOATS, HALF_BITS, WIDE, Table, gradients, input_gradient, returning, writing
 
 aten = torch.ops.aten
 
-UNARY = "abs neg floor ceil round square reciprocal sqrt rsqrt exp log sin cos erf sigmoid tanh"
+UNARY = "abs neg floor ceil round square reciprocal sqrt exp log sin cos sigmoid tanh"
 ACTIVATIONS = "relu relu6 hardtanh leaky_relu elu gelu silu softplus mish hardsigmoid hardswish"
 ON_INTEGERS_TOO = "add sub mul maximum minimum eq ne lt le gt ge where"
 BACKWARD: dict[str, Function] = {
@@ -23,7 +23,7 @@ BACKWARD: dict[str, Function] = {
     "elu": lambda grad, x, alpha: aten.elu_backward(grad, alpha, 1, 1, False, x),
 } | {
     op: returning(getattr(aten, f"{op}_backward"))
-    for op in ("hardtanh", "gelu", "sigmoid", "tanh", "silu", "softplus", "mish", "hardsigmoid", "hardswish")
+    for op in ("hardtanh", "gelu", "tanh", "silu", "softplus", "mish", "hardsigmoid", "hardswish")
 }
 
 
@@ -32,8 +32,15 @@ def cast(x: Tensor, out_dtype: torch.dtype, out: Tensor) -> None:
 
 
 def add_to(table: Table) -> None:
-    for op in [*UNARY.split(), "div", "floor_divide", "pow"]:
+    for op in [*UNARY.split(), "div", "pow"]:
         table.add(op, writing(getattr(torch, op)))
+    # On the processor, these work in the tensors' type, at least past the last whole vector.
+    table.add("rsqrt", writing(torch.rsqrt), stepwise=table.on_cpu)
+    table.add("floor_divide", writing(torch.floor_divide), stepwise=table.on_cpu)
+    table.add("sigmoid_backward", returning(aten.sigmoid_backward), stepwise=table.on_cpu)
+    table.add("erf", writing(torch.erf), WIDE)
+    # `Vectorized<float>::erf` is Abramowitz and Stegun's 7.1.26, whose error is absolute.
+    table.add("erf", writing(torch.erf), [*HALF_BITS], contract={"absolute_functions": table.on_cpu})
     for op in ACTIVATIONS.split():
         table.add(op, returning(getattr(F, op)))
     for op, function in BACKWARD.items():

@@ -47,4 +47,5 @@ def add_to(table: Table) -> None:
     table.add("pad", pad, dtypes, limits="mode != symmetric")
     for op, shuffle in (("depth_to_space", F.pixel_shuffle), ("space_to_depth", F.pixel_unshuffle)):
         table.add(op, lambda x, block_size, shuffle=shuffle: shuffle(x, block_size), dtypes, limits="mode == crd")
-    table.add("interpolate", interpolate)
+    # The processor keeps the weights in the input's type.
+    table.add("interpolate", interpolate, stepwise=table.on_cpu and "mode == linear")

@@ -169,13 +169,14 @@ def add_to(table: Table) -> None:
         rms_norm,
         rms_norm_backward,
         group_norm,
-        instance_norm,
         batch_norm,
         batch_norm_backward,
-        batch_norm_training,
         batch_norm_training_backward,
     ):
         table.add(function.__name__, function)
+    # On the processor, a batch norm rounds its statistics to the weight's type, or the input's, before it uses them.
+    table.add("batch_norm_training", batch_norm_training, stepwise=table.on_cpu and "weight == false")
+    table.add("instance_norm", instance_norm, stepwise=table.on_cpu)
     # On a GPU, its statistics have the input's type.
     table.add("group_norm_backward", group_norm_backward, stepwise=table.on_gpu)
     # It is a batch norm with the weight repeated for each image, whose gradients are then added.

@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .table import FLOATS, HALF_BITS, Table, require, writing
+from .table import FLOATS, HALF_BITS, Table, require
 
 NUMBERS = (*FLOATS, "c64", "c128")
 PLAIN = "batch == none, vector == none"
@@ -61,8 +61,9 @@ def grouped_matmul(a: Tensor, b: Tensor, offsets: Tensor) -> Tensor:
 
 def add_to(table: Table) -> None:
     table.add_product("gemm", gemm, NUMBERS)
-    table.add_product("matmul", writing(torch.matmul), NUMBERS)
-    table.add_product("linear", linear)
+    table.add_product("matmul", lambda a, b, out: torch.matmul(a, b, out=out), NUMBERS)
+    # Unless the input can be seen as one matrix, the bias is added to the stored product.
+    table.add_product("linear", linear, stepwise="bias == true")
     table.add(
         "grouped_matmul", grouped_matmul, ["f32", *HALF_BITS], limits="n % 8 == 0, k % 8 == 0", contract={"alignment": 16}
     )
@@ -70,5 +71,7 @@ def add_to(table: Table) -> None:
         table.add("matmul", widening_matmul, [*HALF_BITS], name="mm", limits=f"{PLAIN}, out == f32")
     whole = ", m > 16, n % 8 == 0, n > 0, k % 8 == 0, k > 0" if table.on_gpu else ""
     table.add("matmul", integer_matmul, ["i8"], name="int_mm", limits=PLAIN + whole)
+    # Tensor cores keep 14 bits of sums of 8-bit floats.
+    contract = {"accumulator_bits": 14} if table.on_gpu else {}
     whole = ", n % 16 == 0, k % 16 == 0" if table.on_gpu else ""
-    table.add("matmul", fp8_matmul, ["e4m3", "e5m2"], name="scaled_mm", limits=PLAIN + whole)
+    table.add("matmul", fp8_matmul, ["e4m3", "e5m2"], name="scaled_mm", limits=PLAIN + whole, contract=contract)

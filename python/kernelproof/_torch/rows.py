@@ -32,14 +32,17 @@ def vector_norm(x: Tensor, ord: str, **params: Any) -> Any:
 
 
 def add_to(table: Table) -> None:
-    for op in ("softmax", "log_softmax", "sum", "mean", "amax", "amin", "var", "cumsum", "topk"):
+    for op in ("sum", "mean", "amax", "amin", "var", "cumsum", "topk"):
         table.add(op, writing(getattr(torch, op)))
+    # The processor's kernels keep the exponentials or their sum in the input's type.
+    table.add("softmax", writing(torch.softmax), stepwise=table.on_cpu)
+    table.add("log_softmax", writing(torch.log_softmax), stepwise=table.on_cpu)
+    table.add("prod", prod)
     table.add("softmax_backward", lambda grad, y, dim: aten._softmax_backward_data(grad, y, dim, y.dtype))
     table.add("log_softmax_backward", lambda grad, y, dim: aten._log_softmax_backward_data(grad, y, dim, y.dtype))
     table.add("cross_entropy", cross_entropy, stepwise=True)
     table.add("cross_entropy_backward", cross_entropy_backward, stepwise=True)
     table.add("logsumexp", writing(torch.logsumexp), stepwise=True)
-    table.add("prod", prod)
     table.add("vector_norm", vector_norm)
     # The first of equal elements is promised.
     table.add("argmax", lambda x, ties, out, **params: torch.argmax(x, out=out, **params), limits="ties != last")

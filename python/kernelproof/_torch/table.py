@@ -18,6 +18,7 @@ class Table:
     def __init__(self, device: str) -> None:
         self.device = device
         self.on_gpu = device == "cuda"
+        self.on_cpu = not self.on_gpu
         self.kernels: list[tuple[str, Function]] = []
 
     def add(
@@ -28,17 +29,25 @@ class Table:
         *,
         name: str = "",
         limits: str = "",
-        stepwise: bool = False,
+        stepwise: bool | str = False,
         contract: Mapping[str, object] | None = None,
     ) -> None:
-        """`stepwise` says that PyTorch makes the op of several, and stores each step in the case's type."""
-        groups: dict[int | None, list[str]] = {}
-        for dtype in dtypes:
-            groups.setdefault(HALF_BITS.get(dtype) if stepwise else None, []).append(dtype)
-        for bits, group in groups.items():
-            promise = {**({"intermediate_bits": bits} if bits else {}), **(contract or {})}
-            mark = kernel(op, group, framework="torch", device=self.device, limits=limits, contract=promise)
+        """`stepwise` says that a 16-bit case keeps intermediate results in its own type: always, or where a
+        limit such as `bias == true` holds."""
+
+        def declare(dtypes: Sequence[str], condition: str = "", **promise: object) -> None:
+            options: dict[str, Any] = {"limits": f"{limits},{condition}", "contract": {**(contract or {}), **promise}}
+            mark = kernel(op, dtypes, framework="torch", device=self.device, **options)
             self.kernels.append((name or op, mark(function)))
+
+        narrow = [dtype for dtype in dtypes if stepwise and dtype in HALF_BITS]
+        if others := [dtype for dtype in dtypes if dtype not in narrow]:
+            declare(others)
+        condition = stepwise if isinstance(stepwise, str) else ""
+        for dtype in narrow:
+            declare([dtype], condition, intermediate_bits=HALF_BITS[dtype])
+        if narrow and condition:
+            declare(narrow, condition.replace("==", "!="))
 
     def add_product(self, op: str, function: Function, dtypes: Sequence[str] = FLOATS, **options: Any) -> None:
         """A GPU also runs products in tf32."""
