@@ -4,6 +4,9 @@ definitions:
   - &cpu
     backends: [python:torch, "python:torch,kernel=*", "python:torch,device=cpu*", "python:torch,python=*"]
     sometimes: true
+  - &gpu
+    backends: ["python:torch*device=cuda*", "python:torch*device=?", "python:torch*device=?,*"]
+    sometimes: true
   - &both {backends: "python:torch*", sometimes: true}
 known_bugs:
   - <<: *cpu
@@ -68,3 +71,91 @@ known_bugs:
     when: batch= and view_out=
     outcomes: crash
     reason: "matmul_out: a strided `out` raises when a batch is folded into one matrix"
+  - <<: *cpu
+    op: log_softmax
+    dtype: f16
+    when: shape=655 or x655
+    outcomes: [imprecise, wrong]
+    reason: "log_softmax_overflow: the sum of exponentials overflows f16"
+  - <<: *cpu
+    op: [conv1d, conv2d, conv3d]
+    dtype: bf16
+    when: stride=
+    outcomes: wrong
+    reason: "amx_conv_one_column: with AMX, a strided result of one column is wrong"
+  - <<: *cpu
+    op: [conv1d_backward_weight, conv2d_backward_weight, conv3d_backward_weight]
+    dtype: bf16
+    when: stride= and padding=
+    outcomes: [flaky, wrong]
+    reason: "amx_conv_unwritten_taps: with AMX, taps that lie only in the padding get stale values"
+  - <<: *cpu
+    op: [gemm, matmul]
+    dtype: bf16
+    k: 33..
+    outcomes: wrong
+    reason: "amx_mm_nan: with AMX, NaN in one row reaches another"
+  - <<: *cpu
+    op: matmul
+    dtype: i8
+    k: 1
+    outcomes: wrong
+    reason: "int_mm_one_term: a transposed factor with k = 1 gives garbage"
+  - <<: *cpu
+    op: gemm
+    dtype: c64
+    when: =10737418
+    outcomes: wrong
+    reason: "complex_mm_distant_rows: a leading dimension of 2^29 or more wraps around"
+  - <<: *gpu
+    op: [hardsigmoid, hardswish, hardswish_backward]
+    dtype: f64
+    outcomes: imprecise
+    reason: "hardswish_sixth: 1/6 is an f32 constant"
+  - <<: *gpu
+    op: [batch_norm_backward, batch_norm_training_backward, instance_norm_backward]
+    dtype: halves
+    outcomes: [imprecise, wrong]
+    reason: "batch_norm_sum: partial sums are rounded to 16 bits"
+  - <<: *gpu
+    op: cumsum
+    dtype: halves
+    outcomes: [imprecise, wrong]
+    reason: "cumsum_accumulator: the running sum is kept in 16 bits"
+  - <<: *gpu
+    op: channel_shuffle
+    when: layout=
+    outcomes: crash
+    reason: "channel_shuffle_view: it takes a view that a strided input does not allow"
+  - <<: *gpu
+    op: [attention, attention_backward]
+    when: =padded
+    outcomes: [crash, wrong]
+    reason: "flash_attention_strides, and likewise efficient and cudnn: a back end is chosen for strides that it cannot take"
+  - <<: *gpu
+    op: gemm
+    m: 1
+    beta: 1
+    outcomes: crash
+    reason: "addmm_one_row: cuBLASLt refuses what PyTorch passes for a column-major C of one row"
+  - <<: *gpu
+    op: gemm
+    dtype: halves
+    when: beta=
+    outcomes: imprecise
+    reason: "addmm_rounding: cuBLAS rounds the product before it adds C"
+  - <<: *gpu
+    op: [argmax, argmin]
+    when: =distant
+    outcomes: crash
+    reason: "reduction_buffer: scratch memory grows with the strides of the output"
+  - <<: *gpu
+    op: grouped_matmul
+    when: =distant
+    outcomes: memory
+    reason: "mm_distant_rows: offsets past 32 bits wrap around"
+  - <<: *gpu
+    op: conv3d_backward_weight
+    when: =channels_last
+    outcomes: crash
+    reason: "conv_alignment: cuDNN faults on operands that are aligned to one element"

@@ -1,12 +1,15 @@
-"""Faults of PyTorch, shown with nothing but PyTorch: `python pytorch.py [--device cuda] [NAME]...`.
+"""Faults of PyTorch, shown with nothing but PyTorch: `python pytorch.py [--device cuda] NAME...`.
 
-Each function gives what PyTorch computes, and what is right.
+Each function gives what PyTorch computes, and what is right. docs/torch.md says where each fault shows.
+Some leave the GPU unusable for the rest of the process, so name those alone.
 """
 
 import argparse
+import itertools
 
 import torch
 import torch.nn.functional as F
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 FAULTS = {}
 
@@ -20,8 +23,8 @@ def gradient(function, x, grad_out):
     return torch.autograd.grad(function(x), x, grad_out)[0]
 
 
-def channels_last(x):
-    return x.contiguous(memory_format=torch.channels_last)
+def channels_last(x, layout=torch.channels_last):
+    return x.contiguous(memory_format=layout)
 
 
 @fault
@@ -99,14 +102,145 @@ def matmul_out():
     return torch.matmul(a, b, out=torch.empty(2, 2, 2).mT), a @ b
 
 
+@fault
+def log_softmax_overflow():
+    x = torch.zeros(65536, dtype=torch.float16)
+    return x.log_softmax(0), x.double().log_softmax(0)
+
+
+@fault
+def hardswish_sixth():
+    three = torch.full([1], 3.0, dtype=torch.float64)
+    given = [F.hardsigmoid(three), F.hardswish(three), gradient(F.hardswish, three - 2, three)]
+    return torch.cat(given), torch.tensor([1, 3, 2.5])
+
+
+@fault
+def cumsum_accumulator():
+    x = torch.ones(1000, 2, dtype=torch.bfloat16)
+    return x.cumsum(0)[-1], x.double().cumsum(0)[-1]
+
+
+@fault
+def channel_shuffle_view():
+    x = torch.randn(1, 2, 2, 2).transpose(1, 2)
+    return F.channel_shuffle(x, 2), F.channel_shuffle(x.contiguous(), 2)
+
+
+def attention_on_slices(back_end):
+    x = torch.randn(1, 1, 2, 11, dtype=torch.float16)[..., :8]
+    with sdpa_kernel([back_end, SDPBackend.MATH], set_priority=True):
+        return [F.scaled_dot_product_attention(one, one, one) for one in (x, x.double())]
+
+
+@fault
+def flash_attention_strides():
+    return attention_on_slices(SDPBackend.FLASH_ATTENTION)
+
+
+@fault
+def efficient_attention_strides():
+    return attention_on_slices(SDPBackend.EFFICIENT_ATTENTION)
+
+
+@fault
+def cudnn_attention_strides():
+    return attention_on_slices(SDPBackend.CUDNN_ATTENTION)
+
+
+@fault
+def addmm_one_row():
+    a, b, c = torch.ones(2, 1).T, torch.ones(2, 2).T, torch.ones(2, 1).T
+    return c.addmm_(a, b), torch.full([2], 3.0)
+
+
+@fault
+def addmm_rounding():
+    a, b, c = (torch.zeros(shape, dtype=torch.float16).T for shape in ((8, 8), (2, 8), (2, 8)))
+    a[:, 0], a[:, 1], b[:2], c[:] = 2048, 1, 1, 1
+    return c.addmm_(a, b), torch.full([4], 2050.0)
+
+
+@fault
+def reduction_buffer():
+    """The memory that it takes, in bytes."""
+    x, out = torch.ones(2, 2), torch.empty_strided([2], [2**29], dtype=torch.int64)
+    torch.cuda.reset_peak_memory_stats()
+    torch.argmax(x, 1, out=out)
+    return torch.tensor(torch.cuda.max_memory_allocated() - torch.cuda.memory_allocated()), torch.tensor(0)
+
+
+@fault
+def mm_distant_rows():
+    memory = torch.empty(15 * 2**30 + 64)
+    a, b = (memory.as_strided(shape, [2**30, 1], start).normal_() for shape, start in (((5, 16), 0), ((16, 24), 32)))
+    return (a @ b)[-1], (a.contiguous() @ b.contiguous())[-1]
+
+
+@fault
+def conv_alignment():
+    torch.backends.cudnn.allow_tf32 = False
+
+    def shifted(shape, by):
+        x = channels_last(torch.randn(shape), torch.channels_last_3d)
+        return x.new_empty(x.numel() + by).as_strided(shape, x.stride(), by).copy_(x)
+
+    for first, second in itertools.product(range(4), repeat=2):
+        x, grad_out = shifted([2, 24, 2, 5, 5], first), shifted([2, 1, 1, 1, 3], second)
+        given, right = (
+            torch.nn.grad.conv3d_weight(*tensors, stride=[1, 3, 1]).cpu()
+            for tensors in ((x, [1, 24, 2, 3, 3], grad_out), (x.double(), [1, 24, 2, 3, 3], grad_out.double()))
+        )
+    return given, right
+
+
+@fault
+def amx_conv_one_column():
+    x, weight = torch.arange(4.0).view(1, 1, 4, 1), torch.ones(1, 1, 2, 2)
+    return [F.conv2d(x.to(dtype), weight.to(dtype), None, [1, 2], 1) for dtype in (torch.bfloat16, torch.float64)]
+
+
+@fault
+def amx_conv_unwritten_taps():
+    """The largest gradient of the taps that only ever lie in the padding, after a call on other data."""
+    shape, largest = [96, 129, 3, 3, 3], []
+    for size in (2, 1, 2, 1):
+        x = channels_last(torch.ones(1, 129, size, size, size, dtype=torch.bfloat16), torch.channels_last_3d)
+        grad_weight = torch.nn.grad.conv3d_weight(x, shape, x.new_ones(1, 96, 1, 1, 1), stride=2, padding=1)
+        grad_weight[:, :, 1 : 1 + size, 1 : 1 + size, 1 : 1 + size] = 0
+        largest.append(grad_weight.abs().max())
+    return torch.stack(largest), torch.zeros(4)
+
+
+@fault
+def amx_mm_nan():
+    """The number of rows of the result that hold NaN."""
+    a, b = torch.ones(18, 38, dtype=torch.bfloat16), torch.ones(38, 6, dtype=torch.bfloat16)
+    a[5] = torch.nan
+    return (a @ b).isnan().any(1).sum(), torch.tensor(1)
+
+
+@fault
+def int_mm_one_term():
+    a, b = torch.tensor([[1]], dtype=torch.int8), torch.tensor([[2], [3]], dtype=torch.int8).T
+    return torch._int_mm(a, b), a * b
+
+
+@fault
+def complex_mm_distant_rows():
+    a = torch.empty_strided([2, 1], [2**29 + 1, 1], dtype=torch.complex64).copy_(torch.tensor([[1], [2]]))
+    b, c = torch.ones(2, 1, dtype=a.dtype).T, torch.zeros(2, 2, dtype=a.dtype).T
+    return c.addmm_(a, b, beta=0), a * b
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cpu")
-    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(FAULTS))
+    parser.add_argument("names", nargs="+", choices=FAULTS, metavar="NAME", help=", ".join(FAULTS))
     arguments = parser.parse_args()
     torch.set_default_device(arguments.device)
     print("PyTorch", torch.__version__)
-    for name in arguments.names or FAULTS:
+    for name in arguments.names:
         torch.manual_seed(0)
         try:
             given, right = (one.flatten()[:4].tolist() for one in FAULTS[name]())

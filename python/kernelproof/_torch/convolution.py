@@ -1,10 +1,13 @@
 """Convolutions. PyTorch pads both ends alike, so uneven padding is added or cut off explicitly."""
 
+import itertools
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .table import Table
+from .._declaration import Function
+from .table import Table, with_setting
 
 Sizes = tuple[int, ...]
 
@@ -87,12 +90,20 @@ def backward_weight(
     return _backward(grad_out, x, weight, pads, [False, True, bias], groups=groups, **params)[1:]
 
 
+PASSES: dict[str, Function] = {
+    "conv{}d": forward,
+    "conv_transpose{}d": transposed,
+    "conv{}d_backward_input": backward_input,
+    "conv{}d_backward_weight": backward_weight,
+}
+
+
 def add_to(table: Table) -> None:
-    # cuDNN's result is stored before the bias is added. On the processor, `col2im` and the sum over images
-    # add into the result.
-    with_bias = "bias == true" if table.on_gpu else False
-    for rank in (1, 2, 3):
-        table.add_product(f"conv{rank}d", forward, stepwise=with_bias)
-        table.add_product(f"conv_transpose{rank}d", transposed, stepwise=with_bias or True)
-        table.add_product(f"conv{rank}d_backward_input", backward_input, stepwise=table.on_cpu)
-        table.add_product(f"conv{rank}d_backward_weight", backward_weight, stepwise=table.on_cpu)
+    for rank, (pattern, function) in itertools.product((1, 2, 3), PASSES.items()):
+        op = pattern.format(rank)
+        # `col2im` and the sum over images add into the result. A GPU stores a product before it adds the bias.
+        stepwise = function is not forward or (table.on_gpu and "bias == true")
+        table.add_product(op, with_setting(function, "enabled", False, torch.backends.cudnn), stepwise=stepwise)
+        if table.on_gpu:
+            # PyTorch takes any engine that cuDNN suggests: Winograd, FFT, or one with partial sums in 16 bits.
+            table.add_product(op, function, name=f"cudnn_{op}", stepwise=True, contract={"algorithm": "fft"})

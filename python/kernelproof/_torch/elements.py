@@ -23,7 +23,7 @@ BACKWARD: dict[str, Function] = {
     "elu": lambda grad, x, alpha: aten.elu_backward(grad, alpha, 1, 1, False, x),
 } | {
     op: returning(getattr(aten, f"{op}_backward"))
-    for op in ("hardtanh", "gelu", "tanh", "silu", "softplus", "mish", "hardsigmoid", "hardswish")
+    for op in ("hardtanh", "gelu", "silu", "softplus", "mish", "hardsigmoid", "hardswish")
 }
 
 
@@ -34,10 +34,12 @@ def cast(x: Tensor, out_dtype: torch.dtype, out: Tensor) -> None:
 def add_to(table: Table) -> None:
     for op in [*UNARY.split(), "div", "pow"]:
         table.add(op, writing(getattr(torch, op)))
-    # On the processor, these work in the tensors' type, at least past the last whole vector.
+    # On the processor, this works in the tensor's type past the last whole vector.
     table.add("rsqrt", writing(torch.rsqrt), stepwise=table.on_cpu)
-    table.add("floor_divide", writing(torch.floor_divide), stepwise=table.on_cpu)
-    table.add("sigmoid_backward", returning(aten.sigmoid_backward), stepwise=table.on_cpu)
+    # So do these: the first two anywhere, and the last on a GPU.
+    table.add("floor_divide", writing(torch.floor_divide), stepwise=True)
+    table.add("sigmoid_backward", returning(aten.sigmoid_backward), stepwise=True)
+    table.add("tanh_backward", returning(aten.tanh_backward), stepwise=table.on_gpu)
     table.add("erf", writing(torch.erf), WIDE)
     # `Vectorized<float>::erf` is Abramowitz and Stegun's 7.1.26, whose error is absolute.
     table.add("erf", writing(torch.erf), [*HALF_BITS], contract={"absolute_functions": table.on_cpu})

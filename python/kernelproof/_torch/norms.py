@@ -168,7 +168,6 @@ def add_to(table: Table) -> None:
         layer_norm_backward,
         rms_norm,
         rms_norm_backward,
-        group_norm,
         batch_norm,
         batch_norm_backward,
         batch_norm_training_backward,
@@ -178,6 +177,7 @@ def add_to(table: Table) -> None:
     table.add("batch_norm_training", batch_norm_training, stepwise=table.on_cpu and "weight == false")
     table.add("instance_norm", instance_norm, stepwise=table.on_cpu)
     # On a GPU, its statistics have the input's type.
+    table.add("group_norm", group_norm, stepwise=table.on_gpu)
     table.add("group_norm_backward", group_norm_backward, stepwise=table.on_gpu)
     # It is a batch norm with the weight repeated for each image, whose gradients are then added.
     table.add("instance_norm_backward", instance_norm_backward, stepwise=True)

@@ -56,6 +56,8 @@ def _has_aligned_lines(matrix: Tensor) -> bool:
 
 def grouped_matmul(a: Tensor, b: Tensor, offsets: Tensor) -> Tensor:
     require(_has_aligned_lines(a) and _has_aligned_lines(b), "rows or columns must be dense and 16 bytes apart")
+    if a.is_cuda and a.stride(0) == 1:
+        require(not (offsets * a.element_size() % 16).any(), "each group must start at a multiple of 16 bytes")
     return torch._grouped_mm(a, b, offsets)
 
 

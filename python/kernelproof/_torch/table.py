@@ -53,17 +53,22 @@ class Table:
         """A GPU also runs products in tf32."""
         self.add(op, function, dtypes, **options)
         if self.on_gpu:
-            self.add(op, _with_tf32(function), ["tf32"], **options)
+            with_tf32 = with_setting(function, "allow_tf32", True, torch.backends.cudnn, torch.backends.cuda.matmul)
+            self.add(op, with_tf32, ["tf32"], **options)
 
 
-def _with_tf32(function: Function) -> Function:
+def with_setting(function: Function, name: str, value: bool, *modules: object) -> Function:
+    """Changes a setting of `torch.backends` for each call, from the opposite value."""
+
     @functools.wraps(function)
     def call(*tensors: Tensor, **params: Any) -> Any:
-        torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = True
+        for module in modules:
+            setattr(module, name, value)
         try:
             return function(*tensors, **params)
         finally:
-            torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
+            for module in modules:
+                setattr(module, name, not value)
 
     return call
 
