@@ -1,6 +1,7 @@
 """`scaled_dot_product_attention`, with each of its back ends as a kernel."""
 
 import functools
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -8,7 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from .table import FLOATS, HALF_BITS, Table, gradients, require
+from .table import FLOATS, HALF_BITS, WIDE, Table, gradients, require
 
 
 def _masking(q: Tensor, k: Tensor, mask: Tensor | None, is_causal: bool, align: str, window: int) -> dict[str, Any]:
@@ -59,7 +60,7 @@ def forward(
     back_end: SDPBackend, q: Tensor, k: Tensor, v: Tensor, attn_mask: Tensor | None = None, *, stats: bool, **params: Any
 ) -> tuple[Tensor, Tensor | None]:
     require(not stats or back_end != SDPBackend.MATH, "the math back end has no logsumexp")
-    out = _attend(back_end, q.detach().requires_grad_(stats), k, v, attn_mask, **params)
+    out = _attend(back_end, q.detach().requires_grad_() if stats else q, k, v, attn_mask, **params)
     return out, _saved(out)[1] if stats else None
 
 
@@ -87,18 +88,17 @@ def backward(
 
 
 def add_to(table: Table) -> None:
-    back_ends = {"math": (SDPBackend.MATH, FLOATS), "flash": (SDPBackend.FLASH_ATTENTION, FLOATS)}
-    if table.on_gpu:
-        back_ends |= {
-            "flash": (SDPBackend.FLASH_ATTENTION, tuple(HALF_BITS)),
-            "efficient": (SDPBackend.EFFICIENT_ATTENTION, ("f32", *HALF_BITS)),
-            "cudnn": (SDPBackend.CUDNN_ATTENTION, tuple(HALF_BITS)),
-        }
-    for name, (back_end, dtypes) in back_ends.items():
-        # The fused GPU kernels load 16 bytes at a time.
-        contract = {"alignment": 16} if table.on_gpu and name != "math" else {}
-        options: dict[str, Any] = {"name": f"sdpa_{name}", "contract": contract}
-        # For 16 bits the processor takes `fexp_u20`, a cubic, whose error shows in a wide logsumexp.
-        stepwise = table.on_cpu and name == "flash" and "stats == true"
-        table.add("attention", functools.partial(forward, back_end), dtypes, stepwise=stepwise, **options)
-        table.add("attention_backward", functools.partial(backward, back_end), dtypes, **options)
+    def add(name: str, back_end: SDPBackend, dtypes: Sequence[str], **contract: int) -> None:
+        for op, function in (("attention", forward), ("attention_backward", backward)):
+            table.add(op, functools.partial(function, back_end), dtypes, name=f"sdpa_{name}", contract=contract)
+
+    add("math", SDPBackend.MATH, FLOATS)
+    if table.on_cpu:
+        add("flash", SDPBackend.FLASH_ATTENTION, WIDE)
+        # Its exponential is `fexp_u20`, a cubic that is off by up to 2^-13.
+        add("flash", SDPBackend.FLASH_ATTENTION, [*HALF_BITS], intermediate_bits=13)
+    else:
+        # These load 16 bytes at a time.
+        add("flash", SDPBackend.FLASH_ATTENTION, [*HALF_BITS], alignment=16)
+        add("efficient", SDPBackend.EFFICIENT_ATTENTION, ["f32", *HALF_BITS], alignment=16)
+        add("cudnn", SDPBackend.CUDNN_ATTENTION, [*HALF_BITS], alignment=16)
