@@ -43,7 +43,7 @@ known_bugs:
     reason: "hardsigmoid_sixth: 1/6 is an f32 constant"
   - <<: *both
     op: [local_response_norm, local_response_norm_backward]
-    when: layout=
+    when: layout
     outcomes: crash
     reason: "local_response_norm_view: it takes a view that a permuted input does not allow"
   - <<: *both
@@ -108,7 +108,7 @@ known_bugs:
     outcomes: wrong
     reason: "complex_mm_distant_rows: a leading dimension of 2^29 or more wraps around"
   - <<: *gpu
-    op: [hardsigmoid, hardswish, hardswish_backward]
+    op: [hardsigmoid, hardswish]
     dtype: f64
     outcomes: imprecise
     reason: "hardswish_sixth: 1/6 is an f32 constant"
@@ -152,10 +152,50 @@ known_bugs:
   - <<: *gpu
     op: grouped_matmul
     when: =distant
-    outcomes: memory
+    outcomes: [memory, wrong]
     reason: "mm_distant_rows: offsets past 32 bits wrap around"
   - <<: *gpu
-    op: conv3d_backward_weight
-    when: =channels_last
+    op: [conv1d_backward_weight, conv2d_backward_weight, conv3d_backward_weight]
+    dtype: [f32, tf32]
     outcomes: crash
     reason: "conv_alignment: cuDNN faults on operands that are aligned to one element"
+  - <<: *gpu
+    op: attention
+    dtype: halves
+    when: attn_mask=bool or window= or align=
+    outcomes: wrong
+    reason: "cudnn_attention_blind: a query that a boolean mask leaves no key does not give zeros"
+  - <<: *gpu
+    op: batch_norm_training
+    dtype: [f32, f16]
+    bias: true
+    outcomes: crash
+    reason: "batch_norm_alignment: cuDNN faults on operands that are aligned to one element"
+  - <<: *gpu
+    op: batch_norm_training
+    dtype: f16
+    when: layout=
+    outcomes: [imprecise, wrong]
+    reason: "batch_norm_mean: the mean of a strided input is rounded to f16"
+  - <<: *gpu
+    op: conv3d
+    when: groups= and padding= and layout=
+    outcomes: [memory, wrong]
+    reason: "depthwise_conv_strides: the stride of a padded axis of size 1 is misused"
+  - <<: *gpu
+    op: [local_response_norm, local_response_norm_backward]
+    dtype: f16
+    outcomes: [imprecise, wrong]
+    reason: "local_response_norm_overflow: squares overflow f16"
+  - <<: *gpu
+    op: grouped_matmul
+    dtype: bf16
+    when: group_sizes=0
+    outcomes: crash
+    reason: "grouped_mm_empty: a device-side assertion fails if no group has a row"
+  - <<: *gpu
+    op: matmul
+    dtype: i8
+    m: 65537..
+    outcomes: crash
+    reason: "int_mm_tall: cuBLASLt refuses a tall product that PyTorch accepts"

@@ -27,6 +27,11 @@ def channels_last(x, layout=torch.channels_last):
     return x.contiguous(memory_format=layout)
 
 
+def shifted(x, by):
+    """A copy that starts this many elements into its allocation."""
+    return x.new_empty(x.numel() + by).as_strided(x.shape, x.stride(), by).copy_(x)
+
+
 @fault
 def group_norm_variance():
     x = 4096 + torch.randn(1, 2, 2, 2)
@@ -111,8 +116,7 @@ def log_softmax_overflow():
 @fault
 def hardswish_sixth():
     three = torch.full([1], 3.0, dtype=torch.float64)
-    given = [F.hardsigmoid(three), F.hardswish(three), gradient(F.hardswish, three - 2, three)]
-    return torch.cat(given), torch.tensor([1, 3, 2.5])
+    return torch.cat([F.hardsigmoid(three), F.hardswish(three)]), torch.tensor([1, 3])
 
 
 @fault
@@ -181,15 +185,14 @@ def mm_distant_rows():
 def conv_alignment():
     torch.backends.cudnn.allow_tf32 = False
 
-    def shifted(shape, by):
-        x = channels_last(torch.randn(shape), torch.channels_last_3d)
-        return x.new_empty(x.numel() + by).as_strided(shape, x.stride(), by).copy_(x)
-
+    tensors = [
+        channels_last(torch.randn(shape), torch.channels_last_3d) for shape in ([2, 24, 2, 5, 5], [2, 1, 1, 1, 3])
+    ]
     for first, second in itertools.product(range(4), repeat=2):
-        x, grad_out = shifted([2, 24, 2, 5, 5], first), shifted([2, 1, 1, 1, 3], second)
+        x, grad_out = map(shifted, tensors, [first, second])
         given, right = (
-            torch.nn.grad.conv3d_weight(*tensors, stride=[1, 3, 1]).cpu()
-            for tensors in ((x, [1, 24, 2, 3, 3], grad_out), (x.double(), [1, 24, 2, 3, 3], grad_out.double()))
+            torch.nn.grad.conv3d_weight(x.to(dtype), [1, 24, 2, 3, 3], grad_out.to(dtype), [1, 3, 1]).cpu()
+            for dtype in (torch.float32, torch.float64)
         )
     return given, right
 
@@ -231,6 +234,52 @@ def complex_mm_distant_rows():
     a = torch.empty_strided([2, 1], [2**29 + 1, 1], dtype=torch.complex64).copy_(torch.tensor([[1], [2]]))
     b, c = torch.ones(2, 1, dtype=a.dtype).T, torch.zeros(2, 2, dtype=a.dtype).T
     return c.addmm_(a, b, beta=0), a * b
+
+
+@fault
+def cudnn_attention_blind():
+    x, mask = torch.ones(1, 1, 2, 8, dtype=torch.float16), torch.zeros(2, 2, dtype=torch.bool)
+    with sdpa_kernel([SDPBackend.CUDNN_ATTENTION, SDPBackend.MATH], set_priority=True):
+        return [F.scaled_dot_product_attention(one, one, one, mask) for one in (x, x.double())]
+
+
+@fault
+def batch_norm_alignment():
+    x, ones = channels_last(torch.randn(2, 4, 65, 2)), torch.ones(4)
+    return [F.batch_norm(shifted(x, by), None, None, shifted(ones, by), shifted(ones, by), True) for by in (1, 0)]
+
+
+@fault
+def batch_norm_mean():
+    x = torch.tensor([[1024, 0, 1024, 0], [1025, 0, 1025, 0]], dtype=torch.float16)[:, ::2]
+    return [F.batch_norm(one, None, None, training=True) for one in (x, x.double())]
+
+
+@fault
+def depthwise_conv_strides():
+    torch.backends.cudnn.enabled = False
+    x, weight = torch.arange(4.0).view(1, 2, 1, 2, 1).mT, torch.ones(2, 1, 1, 3, 1)
+    return F.conv3d(x, weight, padding=[0, 1, 0], groups=2), x
+
+
+@fault
+def local_response_norm_overflow():
+    x = torch.full([1, 1, 1], 300, dtype=torch.float16)
+    return F.local_response_norm(x, 1), F.local_response_norm(x.double(), 1)
+
+
+@fault
+def grouped_mm_empty():
+    a, b = torch.ones(0, 8, dtype=torch.bfloat16), torch.ones(1, 8, 24, dtype=torch.bfloat16)
+    out = torch._grouped_mm(a, b, torch.zeros(1, dtype=torch.int32))
+    torch.cuda.synchronize()
+    return out, a @ b[0]
+
+
+@fault
+def int_mm_tall():
+    a, b = torch.ones(65537, 80, dtype=torch.int8), torch.ones(72, 80, dtype=torch.int8).T
+    return torch._int_mm(a, b), torch.full([4], 80)
 
 
 if __name__ == "__main__":

@@ -73,7 +73,9 @@ class Coverage:
     def wanted(op):
         params = _core.Op(op).params
         # The first choice is the default.
-        choices = {f"{name}={one}" for name, _, choices in params for one in choices[1:] if not name.startswith(STORAGE)}
+        choices = {
+            f"{name}={one}" for name, _, choices in params for one in choices[1:] if not name.startswith(STORAGE)
+        }
         return {FOLLOWS.get(name, name) for name, _, _ in params} | choices
 
     def add(self, case):

@@ -57,7 +57,14 @@ def _saved(out: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def forward(
-    back_end: SDPBackend, q: Tensor, k: Tensor, v: Tensor, attn_mask: Tensor | None = None, *, stats: bool, **params: Any
+    back_end: SDPBackend,
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    attn_mask: Tensor | None = None,
+    *,
+    stats: bool,
+    **params: Any,
 ) -> tuple[Tensor, Tensor | None]:
     require(not stats or back_end != SDPBackend.MATH, "the math back end has no logsumexp")
     out = _attend(back_end, q.detach().requires_grad_() if stats else q, k, v, attn_mask, **params)
@@ -95,8 +102,14 @@ def add_to(table: Table) -> None:
     add("math", SDPBackend.MATH, FLOATS)
     if table.on_cpu:
         add("flash", SDPBackend.FLASH_ATTENTION, WIDE)
+        flash = SDPBackend.FLASH_ATTENTION
         # Its exponential is `fexp_u20`, a cubic that is off by up to 2^-13.
-        add("flash", SDPBackend.FLASH_ATTENTION, [*HALF_BITS], intermediate_bits=13)
+        cubic = {"intermediate_bits": 13}
+        table.add("attention", functools.partial(forward, flash), [*HALF_BITS], name="sdpa_flash", contract=cubic)
+        # Each block of queries adds its share into the gradients of the keys and the values.
+        table.add(
+            "attention_backward", functools.partial(backward, flash), [*HALF_BITS], name="sdpa_flash", stepwise=True
+        )
     else:
         # These load 16 bytes at a time.
         add("flash", SDPBackend.FLASH_ATTENTION, [*HALF_BITS], alignment=16)

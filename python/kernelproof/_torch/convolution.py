@@ -71,7 +71,9 @@ def backward_input(
     grad_out: Tensor, weight: Tensor, *, shape: Sizes, padding: Sizes, padding_end: Sizes, **params: object
 ) -> Tensor:
     pads = Padding(padding, padding_end)
-    return pads.cut_rest(_backward(grad_out, grad_out.new_zeros(shape), weight, pads, [True, False, False], **params)[0])
+    return pads.cut_rest(
+        _backward(grad_out, grad_out.new_zeros(shape), weight, pads, [True, False, False], **params)[0]
+    )
 
 
 def backward_weight(

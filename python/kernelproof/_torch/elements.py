@@ -21,9 +21,10 @@ BACKWARD: dict[str, Function] = {
     "relu6": lambda grad, x: aten.hardtanh_backward(grad, x, 0, 6),
     "leaky_relu": lambda grad, x, negative_slope: aten.leaky_relu_backward(grad, x, negative_slope, False),
     "elu": lambda grad, x, alpha: aten.elu_backward(grad, alpha, 1, 1, False, x),
-} | {
-    op: returning(getattr(aten, f"{op}_backward"))
-    for op in ("hardtanh", "gelu", "silu", "softplus", "mish", "hardsigmoid", "hardswish")
+    **{
+        op: returning(getattr(aten, f"{op}_backward"))
+        for op in ("hardtanh", "gelu", "silu", "softplus", "mish", "hardsigmoid", "hardswish")
+    },
 }
 
 
@@ -52,9 +53,7 @@ def add_to(table: Table) -> None:
     for op in ("logical_and", "logical_or", "logical_not"):
         table.add(op, writing(getattr(torch, op)), ["bool"])
     table.add("affine", lambda x, alpha, beta: alpha * x + beta, stepwise=True)
-    table.add(
-        "squared_difference", lambda x, y: F.mse_loss(*torch.broadcast_tensors(x, y), reduction="none"), stepwise=True
-    )
+    table.add("squared_difference", lambda x, y: (x - y).square(), stepwise=True)
     table.add("prelu", lambda x, weight, per_channel: F.prelu(x, weight))
     # Each element's share of the weight's gradient is stored, and then they are added.
     table.add("prelu_backward", lambda grad, x, weight, per_channel: gradients(F.prelu, grad, x, weight), stepwise=True)

@@ -16,6 +16,8 @@ def pad(x: Tensor, pad: Sizes, mode: str, value: float) -> Tensor:
     # The other modes want one or two axes before those that they pad.
     axes = len(pad) // 2
     require(axes <= 3, "only constant padding takes more than three axes")
+    span = sum((size - 1) * step for size, step in zip(x.shape, x.stride(), strict=True))
+    require(mode == "circular" or not x.is_cuda or span < 2**31, "on a GPU, offsets must fit 32 bits")
     leading = x.shape[:-axes]
     padded = F.pad(x if len(leading) in (1, 2) else x.reshape(leading.numel(), *x.shape[-axes:]), pad, mode)
     return padded.reshape(leading + padded.shape[-axes:])

@@ -1,5 +1,6 @@
 """Norms and their gradients."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -7,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch._prims_common import suggest_memory_format
 
+from .._declaration import Function
 from .table import FLOATS, WIDE, Table, gradients, input_gradient, require, returning
 
 aten = torch.ops.aten
@@ -31,7 +33,13 @@ def _in_type_of(x: Tensor, results: Results) -> Results:
 
 
 def layer_norm(
-    x: Tensor, weight: Tensor | None = None, bias: Tensor | None = None, *, normalized_shape: Sizes, eps: float, stats: bool
+    x: Tensor,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    *,
+    normalized_shape: Sizes,
+    eps: float,
+    stats: bool,
 ) -> Results:
     if not stats:
         return (F.layer_norm(x, normalized_shape, weight, bias, eps),)
@@ -66,7 +74,9 @@ def rms_norm_backward(
     grad_out: Tensor, x: Tensor, rstd: Tensor, weight: Tensor | None = None, *, normalized_shape: Sizes, eps: float
 ) -> Results:
     if x.is_cuda:
-        return tuple(aten._fused_rms_norm_backward(grad_out, x, normalized_shape, rstd, weight, [True, weight is not None]))
+        return tuple(
+            aten._fused_rms_norm_backward(grad_out, x, normalized_shape, rstd, weight, [True, weight is not None])
+        )
     return gradients(lambda x, weight: F.rms_norm(x, normalized_shape, weight, eps), grad_out, x, weight)
 
 
@@ -182,7 +192,10 @@ def add_to(table: Table) -> None:
     # It is a batch norm with the weight repeated for each image, whose gradients are then added.
     table.add("instance_norm_backward", instance_norm_backward, stepwise=True)
     # The processor has no `avg_pool3d` in 16 bits.
-    composites = {"normalize": (F.normalize, FLOATS), "local_response_norm": (local_response_norm, FLOATS if table.on_gpu else WIDE)}
+    composites: dict[str, tuple[Function, Sequence[str]]] = {
+        "normalize": (F.normalize, FLOATS),
+        "local_response_norm": (local_response_norm, FLOATS if table.on_gpu else WIDE),
+    }
     for op, (composite, dtypes) in composites.items():
         table.add(op, returning(composite), dtypes, stepwise=True)
         table.add(f"{op}_backward", input_gradient(composite), dtypes, stepwise=True)

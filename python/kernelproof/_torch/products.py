@@ -67,7 +67,11 @@ def add_to(table: Table) -> None:
     # Unless the input can be seen as one matrix, the bias is added to the stored product.
     table.add_product("linear", linear, stepwise="bias == true")
     table.add(
-        "grouped_matmul", grouped_matmul, ["f32", *HALF_BITS], limits="n % 8 == 0, k % 8 == 0", contract={"alignment": 16}
+        "grouped_matmul",
+        grouped_matmul,
+        ["f32", *HALF_BITS],
+        limits="n % 8 == 0, k % 8 == 0",
+        contract={"alignment": 16},
     )
     if table.on_gpu:
         table.add("matmul", widening_matmul, [*HALF_BITS], name="mm", limits=f"{PLAIN}, out == f32")

@@ -39,7 +39,11 @@ def add_to(table: Table) -> None:
     table.add("log_softmax", writing(torch.log_softmax), stepwise=table.on_cpu)
     table.add("prod", prod)
     # A GPU stores `grad * y` first.
-    table.add("softmax_backward", lambda grad, y, dim: aten._softmax_backward_data(grad, y, dim, y.dtype), stepwise=table.on_gpu)
+    table.add(
+        "softmax_backward",
+        lambda grad, y, dim: aten._softmax_backward_data(grad, y, dim, y.dtype),
+        stepwise=table.on_gpu,
+    )
     table.add("log_softmax_backward", lambda grad, y, dim: aten._log_softmax_backward_data(grad, y, dim, y.dtype))
     table.add("cross_entropy", cross_entropy, stepwise=True)
     table.add("cross_entropy_backward", cross_entropy_backward, stepwise=True)

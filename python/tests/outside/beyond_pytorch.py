@@ -77,7 +77,11 @@ def quantize(x, scale, zero_point=None, *, out_dtype, per_channel, dim, rounding
     if rounding == "even":
         return onnx("QuantizeLinear", x, scale, zero.astype(out_dtype), axis=dim % x.ndim)
     quotient, limits = (x / along(dim, x, scale)).astype(np.float64), np.iinfo(out_dtype)
-    return (np.trunc(quotient + np.copysign(0.5, quotient)) + along(dim, x, zero)).clip(limits.min, limits.max).astype(out_dtype)
+    return (
+        (np.trunc(quotient + np.copysign(0.5, quotient)) + along(dim, x, zero))
+        .clip(limits.min, limits.max)
+        .astype(out_dtype)
+    )
 
 
 @kp.kernel("dequantize", ["i8", "u8", *FP8])

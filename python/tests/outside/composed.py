@@ -9,7 +9,9 @@ from kernelproof._torch.table import gradients
 
 @kp.kernel("avg_pool1d", ["f64"], framework="torch")
 def avg_pool1d(x, kernel_size, stride, padding, padding_end, **params):
-    return avg_pool(x[..., None], (*kernel_size, 1), (*padding, 0), (*padding_end, 0), stride=(*stride, 1), **params)[..., 0]
+    return avg_pool(x[..., None], (*kernel_size, 1), (*padding, 0), (*padding_end, 0), stride=(*stride, 1), **params)[
+        ..., 0
+    ]
 
 
 @kp.kernel("instance_norm", ["f64"], framework="torch")

@@ -11,7 +11,13 @@ import torch
 from kernelproof import _core, _declaration, _torch
 from kernelproof._torch.table import gradients
 
-INVERSES = {"softmax": torch.log, "log_softmax": torch.clone, "sigmoid": torch.logit, "tanh": torch.atanh, "sqrt": torch.square}
+INVERSES = {
+    "softmax": torch.log,
+    "log_softmax": torch.clone,
+    "sigmoid": torch.logit,
+    "tanh": torch.atanh,
+    "sqrt": torch.square,
+}
 # What a forward kernel may take and its gradient does not.
 FORWARD_ONLY = {"out": None, "stats": False, "momentum": 0.1}
 
@@ -46,7 +52,9 @@ def mark_derivative(op, name, forward):
 
     def derivative(*given, **values):
         tensors = {operand: one for operand, one in zip(inputs, given, strict=True) if one is not None}
-        tensors = {operand: one.double().contiguous() if one.is_floating_point() else one for operand, one in tensors.items()}
+        tensors = {
+            operand: one.double().contiguous() if one.is_floating_point() else one for operand, one in tensors.items()
+        }
         tensors |= absent_inputs(name, tensors, values)
         taken = [*binding.params, *(["out"] if binding.out else [])]
         keywords = {param: (FORWARD_ONLY | values)[param] for param in taken}
