@@ -199,3 +199,9 @@ known_bugs:
     m: 65537..
     outcomes: crash
     reason: "int_mm_tall: cuBLASLt refuses a tall product that PyTorch accepts"
+  - <<: *cpu
+    op: conv2d_backward_weight
+    dtype: f32
+    when: kernel_size=1x1 and stride= and =channels_last
+    outcomes: [crash, memory]
+    reason: "conv_heap: on one thread with AVX2, a strided 1x1 gradient damages the heap"

@@ -282,6 +282,18 @@ def int_mm_tall():
     return torch._int_mm(a, b), torch.full([4], 80)
 
 
+@fault
+def conv_heap():
+    """The process dies of a damaged heap."""
+    torch.set_num_threads(1)
+    for _ in range(100):
+        x, grad_out, weight = (
+            channels_last(torch.randn(shape)) for shape in ([2, 2, 6, 4], [2, 1, 3, 2], [1, 2, 1, 1])
+        )
+        given = gradient(lambda weight: F.conv2d(x, weight, stride=2), weight, grad_out)  # noqa: B023
+    return given, (x[:, :, ::2, ::2] * grad_out).sum((0, 2, 3))
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cpu")
