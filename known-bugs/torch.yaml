@@ -47,9 +47,9 @@ known_bugs:
     outcomes: crash
     reason: "local_response_norm_view: it takes a view that a permuted input does not allow"
   - <<: *both
-    op: [cross_entropy, cross_entropy_backward]
+    op: cross_entropy
     dtype: f16
-    outcomes: wrong
+    outcomes: [imprecise, wrong]
     reason: "cross_entropy_overflow: sums overflow f16 before they are divided"
   - <<: *both
     op: square_backward
@@ -145,7 +145,7 @@ known_bugs:
     outcomes: imprecise
     reason: "addmm_rounding: cuBLAS rounds the product before it adds C"
   - <<: *gpu
-    op: [argmax, argmin]
+    op: [argmax, argmin, var]
     when: =distant
     outcomes: crash
     reason: "reduction_buffer: scratch memory grows with the strides of the output"
@@ -187,12 +187,6 @@ known_bugs:
     dtype: f16
     outcomes: [imprecise, wrong]
     reason: "local_response_norm_overflow: squares overflow f16"
-  - <<: *gpu
-    op: grouped_matmul
-    dtype: bf16
-    when: group_sizes=0
-    outcomes: crash
-    reason: "grouped_mm_empty: a device-side assertion fails if no group has a row"
   - <<: *gpu
     op: matmul
     dtype: i8

@@ -246,7 +246,11 @@ def cudnn_attention_blind():
 @fault
 def batch_norm_alignment():
     x, ones = channels_last(torch.randn(2, 4, 65, 2)), torch.ones(4)
-    return [F.batch_norm(shifted(x, by), None, None, shifted(ones, by), shifted(ones, by), True) for by in (1, 0)]
+    right = F.batch_norm(x, None, None, ones, ones, True)
+    for shifts in itertools.product(range(2), repeat=3):
+        moved, weight, bias = map(shifted, [x, ones, ones], shifts)
+        given = F.batch_norm(moved, None, None, weight, bias, True).cpu()
+    return given, right
 
 
 @fault
@@ -257,23 +261,15 @@ def batch_norm_mean():
 
 @fault
 def depthwise_conv_strides():
-    torch.backends.cudnn.enabled = False
     x, weight = torch.arange(4.0).view(1, 2, 1, 2, 1).mT, torch.ones(2, 1, 1, 3, 1)
-    return F.conv3d(x, weight, padding=[0, 1, 0], groups=2), x
+    with torch.backends.cudnn.flags(enabled=False):
+        return F.conv3d(x, weight, padding=[0, 1, 0], groups=2), x
 
 
 @fault
 def local_response_norm_overflow():
     x = torch.full([1, 1, 1], 300, dtype=torch.float16)
     return F.local_response_norm(x, 1), F.local_response_norm(x.double(), 1)
-
-
-@fault
-def grouped_mm_empty():
-    a, b = torch.ones(0, 8, dtype=torch.bfloat16), torch.ones(1, 8, 24, dtype=torch.bfloat16)
-    out = torch._grouped_mm(a, b, torch.zeros(1, dtype=torch.int32))
-    torch.cuda.synchronize()
-    return out, a @ b[0]
 
 
 @fault
@@ -292,6 +288,23 @@ def conv_heap():
         )
         given = gradient(lambda weight: F.conv2d(x, weight, stride=2), weight, grad_out)  # noqa: B023
     return given, (x[:, :, ::2, ::2] * grad_out).sum((0, 2, 3))
+
+
+@fault
+def amx_conv_wide_padding():
+    x, weight = torch.randint(-2, 3, [4, 8, 13]), torch.randint(-2, 3, [7, 8, 8])
+    return [F.conv1d(x.to(dtype), weight.to(dtype), padding=4) for dtype in (torch.bfloat16, torch.float64)]
+
+
+@fault
+def conv_over_read():
+    """Each operand in turn ends or starts an allocation of its own."""
+    x, weight = (torch.ones(shape, dtype=torch.float16) for shape in ([5, 12, 6, 7], [12, 4, 1, 1]))
+    memory = x.new_empty(17 << 20)
+    for moved, at_end in itertools.product((x, weight), (True, False)):
+        copy = (memory[-moved.numel() :] if at_end else memory[: moved.numel()]).view_as(moved).copy_(moved)
+        given = F.conv2d(*(copy if one is moved else one for one in (x, weight)), groups=3).cpu()
+    return given, torch.full([4], 4)
 
 
 if __name__ == "__main__":
