@@ -1,5 +1,7 @@
 //! Which ways there are to run a gemm on cuBLAS, and what each one promises.
 
+use std::ops::Range;
+
 use cudarc::cublas::sys::{cublasComputeType_t as Compute, cudaDataType};
 use kernelproof_numerics::DType::{self, Bf16, C64, C128, E4m3, E5m2, F16, F32, F64, I8, I32, Tf32};
 use kernelproof_ops::{Algorithm, Batching, Case, GemmShape, Outcome, Pool, Scalar};
@@ -147,7 +149,7 @@ pub struct Gemm {
     extras: Block,
     api: Option<String>,
     math: Option<String>,
-    algo: Option<String>,
+    algos: Range<usize>,
     /// For each entry point in turn, whether its scalars are on the device.
     scalar_places: Vec<bool>,
     plans: Vec<Plan>,
@@ -167,7 +169,7 @@ impl Gemm {
             extras: extras?,
             api: option("api").or_else(|| spec.option("algo").map(|_| "lt".into())),
             math: option("math"),
-            algo: option("algo"),
+            algos: super::chosen_algorithms(spec),
             scalar_places: spec.option("scalars").map_or(vec![false, true], |place| vec![place == "device"]),
             plans: Vec::new(),
             routes: Vec::new(),
@@ -243,10 +245,7 @@ impl Gemm {
     }
 
     fn add_lt(&mut self, case: &Case, problem: Problem, variants: &mut Vec<Variant>) -> Result<(), Fault> {
-        let wanted = match self.algo.as_deref() {
-            Some("all") => 0..Lt::MAX_ALGORITHMS,
-            other => other.and_then(|algo| algo.parse().ok()).map_or(0..1, |algo: usize| algo..algo + 1),
-        };
+        let wanted = self.algos.clone();
         let scales = [2, 3].map(|slot| self.extras.address + slot * SCALAR_STEP);
         let plan = self.lt.plan(&problem, scales, wanted.end.min(Lt::MAX_ALGORITHMS))?;
         if wanted.start >= plan.algorithms() {

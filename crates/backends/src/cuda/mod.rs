@@ -1,12 +1,17 @@
-//! `cuda`: cuBLAS and cuBLASLt on an NVIDIA GPU, all loaded at run time.
+//! `cuda`: cuBLAS, cuBLASLt and cuDNN on an NVIDIA GPU, all loaded at run time.
 
 mod classic;
 mod compile;
+mod dnn;
 mod gemm;
 mod gpu;
 mod lt;
+mod products;
+mod view;
 
-use kernelproof_ops::{Case, GemmShape};
+use std::ops::Range;
+
+use kernelproof_ops::Case;
 
 pub use gpu::{Function, Gpu, device_count};
 
@@ -31,12 +36,12 @@ pub(crate) const FAMILY: Family = Family {
         },
         Setting {
             name: "math",
-            help: "strict is cuBLAS's default without narrow split-k sums; fast is for 8-bit floats",
+            help: "strict keeps the types' precision, with no TF32 or narrow sums; fast is for 8-bit floats",
             values: &["strict", "default", "pedantic", "tf32", "bf16x9", "fast", "all"],
         },
         Setting {
             name: "algo",
-            help: "which of cuBLASLt's suggestions, from 0; implies api=lt",
+            help: "which of cuBLASLt's or cuDNN's suggestions, from 0; implies api=lt",
             values: &["N", "all"],
         },
         Setting {
@@ -63,16 +68,28 @@ pub fn open_memory(device: Option<&str>, worker: usize) -> Result<(ResidentMemor
     Ok((ResidentMemory::new(gpu), if chosen.is_some() { 1 } else { count }))
 }
 
+/// The suggestions of a library's heuristics that the `algo` option selects.
+fn chosen_algorithms(spec: &Spec) -> Range<usize> {
+    match spec.option("algo") {
+        Some("all") => 0..usize::MAX,
+        other => other.and_then(|algo| algo.parse().ok()).map_or(0..1, |algo: usize| algo..algo.saturating_add(1)),
+    }
+}
+
 struct Cuda {
     memory: ResidentMemory<Gpu>,
     workers: usize,
     gemm: gemm::Gemm,
+    dnn: dnn::Dnn,
+    /// Whether the prepared case runs on cuBLAS.
+    is_gemm: bool,
 }
 
 impl Cuda {
     fn open(spec: &Spec) -> Result<Self, String> {
         let (mut memory, workers) = open_memory(spec.option("device"), spec.worker)?;
-        Ok(Self { gemm: gemm::Gemm::open(&mut memory.device, spec)?, memory, workers })
+        let gemm = gemm::Gemm::open(&mut memory.device, spec)?;
+        Ok(Self { memory, workers, gemm, dnn: dnn::Dnn::new(spec), is_gemm: true })
     }
 }
 
@@ -82,13 +99,16 @@ impl Backend for Cuda {
     }
 
     fn prepare(&mut self, case: &Case) -> Result<Vec<Variant>, Fault> {
-        let shape =
-            GemmShape::of(case).ok_or_else(|| Fault::unsupported(format!("cuBLAS has no {}", case.op().name())))?;
-        self.gemm.prepare(&mut self.memory.device, case, shape)
+        let (gpu, shape) = (&mut self.memory.device, products::gemm_shape(case));
+        self.is_gemm = shape.is_some();
+        match shape {
+            Some(shape) => self.gemm.prepare(gpu, case, shape?),
+            None => self.dnn.prepare(gpu, case),
+        }
     }
 
     fn call(&mut self, call: &mut Call) -> Result<(), Fault> {
-        self.gemm.call(&mut self.memory.device, call)
+        if self.is_gemm { self.gemm.call(&mut self.memory.device, call) } else { self.dnn.call(call) }
     }
 
     fn workers(&self) -> Option<usize> {
