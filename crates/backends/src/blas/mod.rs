@@ -2,6 +2,7 @@
 
 mod discover;
 mod gemm;
+mod groups;
 mod library;
 
 use kernelproof_ops::{Case, GemmShape};
@@ -50,14 +51,13 @@ impl Backend for Blas {
     }
 
     fn prepare(&mut self, case: &Case) -> Result<Vec<Variant>, Fault> {
-        let shape =
-            GemmShape::of(case).ok_or_else(|| Fault::unsupported(format!("BLAS has no {}", case.op().name())))?;
+        let shape = GemmShape::of(case).ok_or_else(|| Fault::lacks_op("BLAS", case))?;
         let prepared = self.prepared.insert(gemm::Prepared::new(&mut self.library, shape, self.choices)?);
         Ok(vec![prepared.variant(case)])
     }
 
     fn call(&mut self, call: &mut Call) -> Result<(), Fault> {
-        self.prepared.as_ref().expect("a case was prepared").call(call);
+        self.prepared.as_mut().expect("a case was prepared").call(call);
         Ok(())
     }
 }
