@@ -12,7 +12,7 @@ use kernelproof_ops::{Algorithm, Case, Contract};
 
 use super::descriptor::{Descriptor, Draft};
 use super::graph::{ALIGNMENT, Graph};
-use super::library::Handle;
+use super::library::{Handle, version_text};
 use super::request::{Addresses, Place, Request, Route, Step};
 use crate::backend::Variant;
 use crate::fault::Fault;
@@ -113,9 +113,11 @@ pub fn routes(request: &Request, graph: Graph) -> Result<Vec<Route>, Fault> {
             }
             built.push(engine.number);
             if algos.contains(&algo) {
-                let name = format!("math={math},algo={algo} (engine {}, notes {:?})", engine.number, engine.notes);
+                let contract = engine.contract(case);
+                let note = format!("cuDNN {}, engine {}, {}", version_text(), engine.number, contract.algorithm);
+                let name = format!("math={math},algo={algo} ({note})");
                 routes.push(Route {
-                    variant: Variant { name, contract: engine.contract(case), compiles: true, ..Variant::of(case) },
+                    variant: Variant { name, contract, compiles: true, ..Variant::of(case) },
                     steps: vec![step(handle, plan, &tensors, Place::Scratch(scratch_bytes))],
                     scratch_bytes: scratch_bytes + workspace,
                 });

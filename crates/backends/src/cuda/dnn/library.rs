@@ -41,11 +41,16 @@ pub fn version() -> usize {
     unsafe { sys::cudnnGetVersion() }
 }
 
+pub fn version_text() -> String {
+    format!("{}.{}.{}", version() / 10_000, version() / 100 % 100, version() % 100)
+}
+
 /// The thousands of a status are its category. The detail has cuDNN's own explanation.
 pub fn check(status: cudnnStatus_t, routine: &str) -> Result<(), Fault> {
-    let outcome = match status as u32 / 1000 {
+    let outcome = match status as u32 {
         0 => return Ok(()),
-        3 => Outcome::Unsupported,
+        // BAD_PARAM and its SHAPE_MISMATCH are how cuDNN refuses strides that a routine does not take.
+        2000 | 2008 | 3000..4000 => Outcome::Unsupported,
         _ => Outcome::BadStatus,
     };
     let mut buffer = [0u8; 1024];
@@ -56,7 +61,8 @@ pub fn check(status: cudnnStatus_t, routine: &str) -> Result<(), Fault> {
     };
     let explanation = CStr::from_bytes_until_nul(&buffer).unwrap_or_default().to_string_lossy();
     let symptom = format!("{routine} returned {name}");
-    let detail = format!("{symptom}: {}", Vec::from_iter(explanation.split_whitespace()).join(" "));
+    let words = Vec::from_iter(explanation.split_whitespace());
+    let detail = if words.is_empty() { symptom.clone() } else { format!("{symptom}: {}", words.join(" ")) };
     // A kernel that failed may have left the context unusable.
     Err(Fault { fatal: status as u32 / 1000 == 5, ..Fault::new(outcome, symptom, detail) })
 }

@@ -69,7 +69,7 @@ impl Dnn {
 
     pub fn prepare(&mut self, gpu: &mut Gpu, case: &Case) -> Result<Vec<Variant>, Fault> {
         let (op, operands) = (case.op().name(), case.operands());
-        let plan = planner(op).ok_or_else(|| Fault::unsupported(format!("this backend has no {op}")))?;
+        let plan = planner(op).ok_or_else(|| Fault::lacks_op("cuda", case))?;
         let handle = self.handle.get_or_insert_with(|| Handle::open(gpu)).clone().map_err(Fault::unsupported)?;
         require(!operands.iter().any(Operand::is_empty), "cuDNN takes no empty tensors")?;
         self.routes = plan(&mut Request { case, operands, handle, choice: &self.choice, scratch_bytes: 0 })?;

@@ -7,7 +7,7 @@ use kernelproof_numerics::DType;
 use kernelproof_ops::{Case, Operand, Pool, Scalar};
 
 use super::engines::Choice;
-use super::library::Handle;
+use super::library::{Handle, version_text};
 use crate::backend::{Call, Variant};
 use crate::cuda::view::View;
 use crate::fault::Fault;
@@ -101,7 +101,8 @@ impl Request<'_> {
 
     /// The only route of a case, under the contract of its types.
     pub fn route(&self, steps: Vec<Step>) -> Route {
-        Route { variant: Variant::of(self.case), steps, scratch_bytes: self.scratch_bytes }
+        let name = format!("math={} (cuDNN {})", self.choice.math, version_text());
+        Route { variant: Variant { name, ..Variant::of(self.case) }, steps, scratch_bytes: self.scratch_bytes }
     }
 }
 
