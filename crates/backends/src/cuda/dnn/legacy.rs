@@ -169,8 +169,11 @@ pub fn pooling(request: &mut Request) -> Result<Vec<Route>, Fault> {
         return Err(Fault::unsupported("cuDNN's pooling takes no divisor"));
     } else if case.flag("count_include_pad") {
         let [sizes, windows] = ["input", "out"].map(|name| request.view(name).image().sizes.split_off(2));
-        let fits = |at: usize| (windows[at] - 1) * strides[at] + taps[at] <= before[at] + sizes[at] + after[at];
-        require((0..taps.len()).all(fits), "cuDNN also counts what a window covers beyond the padding")?;
+        let counts_alike = |at: usize| {
+            let overhang = ((windows[at] - 1) * strides[at] + taps[at]).saturating_sub(before[at] + sizes[at]);
+            overhang.min(before[at]) == overhang.min(after[at])
+        };
+        require((0..taps.len()).all(counts_alike), "cuDNN counts as much padding after an axis as before it")?;
         CUDNN_POOLING_AVERAGE_COUNT_INCLUDE_PADDING
     } else {
         CUDNN_POOLING_AVERAGE_COUNT_EXCLUDE_PADDING
