@@ -4,7 +4,6 @@ version: 1
 definitions:
   - &some {backends: cuda, sometimes: true}
   - &every_engine {backends: "cuda*algo=*", sometimes: true}
-  - &weight_gradients [conv1d_backward_weight, conv2d_backward_weight, conv3d_backward_weight]
 known_bugs:
   - <<: *some
     op: gemm
@@ -19,7 +18,14 @@ known_bugs:
     reason: the product is rounded to 16 bits before C is added (cublas.cu)
 
   - <<: *some
-    op: *weight_gradients
+    op:
+      [conv2d, conv2d_backward_input, conv2d_backward_weight, conv_transpose2d,
+       conv3d, conv3d_backward_input, conv3d_backward_weight, conv_transpose3d]
+    when: =transposed
+    outcomes: wrong
+    reason: a filter with transposed strides is taken for a contiguous one (cudnn.py filter-strides)
+  - <<: *some
+    op: [conv1d_backward_weight, conv2d_backward_weight, conv3d_backward_weight]
     when: padding_end=
     outcomes: [wrong, memory]
     reason: engines 1 and 20 mishandle uneven padding (cudnn.py uneven-weight-gradient)
@@ -28,13 +34,6 @@ known_bugs:
     when: padding_end=
     outcomes: [wrong, memory]
     reason: the FFT engine mishandles uneven padding (cudnn.py uneven-fft)
-  - <<: *some
-    op:
-      [conv2d, conv2d_backward_input, conv2d_backward_weight, conv_transpose2d,
-       conv3d, conv3d_backward_input, conv3d_backward_weight, conv_transpose3d]
-    when: =transposed
-    outcomes: wrong
-    reason: a filter with transposed strides is taken for a contiguous one (cudnn.py filter-strides)
   - <<: *some
     op: [conv2d, conv3d_backward_weight]
     dtype: f16
@@ -45,17 +44,24 @@ known_bugs:
     op: [conv1d_backward_input, conv2d_backward_input, conv_transpose1d, conv_transpose2d]
     dtype: f16
     outcomes: imprecise
-    reason: engine 2 keeps sums in 16 bits, and its notes do not say so (cudnn.py narrow-sums)
+    reason: engine 2 rounds more than once, and its notes do not say so (cudnn.py narrow-sums)
   - <<: *every_engine
     op: conv2d_backward_weight
     dtype: bf16
     outcomes: imprecise
-    reason: engine 47 loses precision, and its notes do not say so (cudnn.py narrow-sums)
+    reason: engine 47 rounds more than once, and its notes do not say so (cudnn.py narrow-sums)
   - <<: *every_engine
     op: conv2d_backward_weight
     when: kernel_size=3x3 or kernel_size=5x5
     outcomes: wrong
-    reason: engine 17 is inexact on small integers, and its notes name no transform (cudnn.py unnoted-transform)
+    reason: &transform engine 17 is inexact on integers, and its notes name no transform (cudnn.py unnoted-transform)
+  - <<: *some
+    op: conv2d_backward_weight
+    dtype: tf32
+    kernel_size: 3x3
+    out_channels: 64..
+    outcomes: wrong
+    reason: *transform
 
   - <<: *some
     op: [attention, attention_backward]
@@ -65,9 +71,9 @@ known_bugs:
 
   - <<: *some
     op: instance_norm_backward
-    when: layout=channels_last or layout=padded
+    when: layout=
     outcomes: [wrong, flaky]
-    reason: the gradients of the weight and the bias are wrong (cudnn.py instance-norm)
+    reason: on a non-blocking stream, engine 0 often gets the weight's gradient wrong (cudnn.py instance-norm)
   - <<: *some
     op: layer_norm
     stats: true
@@ -78,19 +84,13 @@ known_bugs:
     op: [batch_norm_training, batch_norm_training_backward]
     dtype: [f16, bf16]
     outcomes: crash
-    reason: operands must be aligned beyond their type (cudnn.py batch-norm-alignment)
+    reason: operands that are aligned only to their type crash it (cudnn.py batch-norm-alignment)
   - <<: *some
     op: [local_response_norm, local_response_norm_backward]
     dtype: [f32, f64]
     outcomes: imprecise
     reason: the rounding errors of channels that have left the window stay in its sum (cudnn.py lrn)
 
-  - <<: *some
-    op: softmax
-    dtype: [f16, bf16]
-    when: layout_out=
-    outcomes: [wrong, memory, imprecise]
-    reason: the output's own strides are ignored, or it is rounded twice (cudnn.py softmax-strides softmax-rounding)
   - <<: *some
     op: [softmax, log_softmax, softmax_backward, log_softmax_backward]
     when: layout_out=

@@ -300,8 +300,12 @@ def layer_norm_of_nan(columns: int) -> str:
     return f"the reciprocal deviation of a row of NaN is {rstd.read()[0].item()}"
 
 
-def instance_norm_backward(shape: Sizes, layout: str, repeats: int = 20) -> str:
-    x, dy, weight = torch.randn(list(shape)), torch.randn(list(shape)), torch.ones(1, shape[1], 1, 1)
+def instance_norm_backward(layout: str, has_own_stream: bool) -> str:
+    shape, repeats, stream, non_blocking = [2, 64, 8, 1], 200, c_void_p(), 1
+    if has_own_stream:
+        call("cuStreamCreate", byref(stream), non_blocking)
+        call("cudnnSetStream", handle, stream)
+    x, dy, weight = torch.randn(shape), torch.randn(shape), torch.ones(1, shape[1], 1, 1)
     mean, rstd = x.mean([2, 3], keepdim=True), (x.var([2, 3], correction=0, keepdim=True) + 1e-5).rsqrt()
     graph, grad_weight = Graph(), blank(weight, float32)
     buffers = {2101: Buffer(x, layout), 2102: Buffer(mean), 2103: Buffer(rstd), 2104: Buffer(dy, layout)}
@@ -410,10 +414,8 @@ FINDINGS: dict[str, dict[str, Callable[[], str]]] = {
     },
     "three-groups": {
         "y at the end": grouped_y,
-        "y at the start": trial(grouped_y, offset=0),
         "y with room": trial(grouped_y, offset=4096),
         "dw at the end": grouped_dw,
-        "dw at the start": trial(grouped_dw, offset=0),
         "dw with room": trial(grouped_dw, offset=4096),
     },
     "attention-strides": {
@@ -422,13 +424,9 @@ FINDINGS: dict[str, dict[str, Callable[[], str]]] = {
         for layout in ("padded", PLAIN)
     },
     "instance-norm": {
-        f"{layout} {shape}": trial(instance_norm_backward, shape, layout)
-        for shape, layout in [
-            ([2, 64, 8, 1], LAST[0]),
-            ([5, 16, 127, 1], LAST[0]),
-            ([2, 12, 1, 15], "padded"),
-            ([2, 64, 8, 1], PLAIN),
-        ]
+        "channels last, own stream": trial(instance_norm_backward, "channels_last", True),
+        "padded, own stream": trial(instance_norm_backward, "padded", True),
+        "channels last, default stream": trial(instance_norm_backward, "channels_last", False),
     },
     "layer-norm-nan": {f"{columns} columns": trial(layer_norm_of_nan, columns) for columns in (1, 2)},
     "batch-norm-alignment": {f"aligned to {offset}": trial(batch_norm, offset) for offset in (2, 4)},
