@@ -65,12 +65,16 @@ FINDINGS: dict[str, Callable[[Any], object]] = {
     "hemv-past-y": lambda blas: blas.cblas_zhemv(COL, UPPER, 1, ONE, spare(), 1, spare(), 1, ZERO, guarded(1), 1),
     "dot-past-x": lambda blas: blas.cblas_zdotu_sub(1, guarded(1), 2, spare(), 1, spare()),
     "far-backward": lambda blas: blas.cblas_zcopy(4, guarded(3 * FAR + 1), -FAR, spare(), 1),
-    "far-row-major": lambda blas: blas.cblas_zhemv(ROW, UPPER, 2, ONE, spare(), 2, spare(), 1, ZERO, guarded(FAR + 1), FAR),
+    "far-row-major": lambda blas: blas.cblas_zhemv(
+        ROW, UPPER, 2, ONE, spare(), 2, spare(), 1, ZERO, guarded(FAR + 1), FAR
+    ),
     "empty-row-major": lambda blas: blas.cblas_zgemv(ROW, C, 0, 1, ONE, spare(), 1, spare(), 1, ZERO, spare(), 1),
     "dsdot": dsdot,
     "sdsdot-empty": sdsdot_of_nothing,
     "zero-increment": changed(
-        [5, 0], "5, 0, after xerbla", lambda blas, y: blas.cblas_zhemv(ROW, UPPER, 1, ONE, spare(), 1, spare(), 0, ONE, y, 1)
+        [5, 0],
+        "5, 0, after xerbla",
+        lambda blas, y: blas.cblas_zhemv(ROW, UPPER, 1, ONE, spare(), 1, spare(), 0, ONE, y, 1),
     ),
     "scal-nan": changed([nan, 0], "nan, nan", lambda blas, x: blas.cblas_zscal(1, doubles(0, 1), x, 1)),
     "syrk-beta-zero": changed(
@@ -79,7 +83,9 @@ FINDINGS: dict[str, Callable[[Any], object]] = {
     "spmv-beta-zero": changed(
         [nan], "0", lambda blas, y: blas.cblas_dspmv(COL, UPPER, 1, c_double(0), spare(), spare(), 1, c_double(0), y, 1)
     ),
-    "symm-alpha-zero": changed([1, 1], "0, 0", lambda blas, c: blas.cblas_zsymm(COL, LEFT, UPPER, 1, 1, ZERO, NANS, 1, NANS, 1, ZERO, c, 1)),
+    "symm-alpha-zero": changed(
+        [1, 1], "0, 0", lambda blas, c: blas.cblas_zsymm(COL, LEFT, UPPER, 1, 1, ZERO, NANS, 1, NANS, 1, ZERO, c, 1)
+    ),
 }
 
 if __name__ == "__main__":

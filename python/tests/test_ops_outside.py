@@ -33,10 +33,11 @@ def command(*arguments):
 
 @pytest.fixture(scope="module")
 def ops():
-    """Each op with its types."""
+    """Each op with its types, but for the BLAS routines, which real libraries and `test_routines_outside` confirm."""
     found = {op: types.split() for op, types in re.findall(r"^(\w+): .*\n  types: (.*)", command("ops"), re.MULTILINE)}
     assert {"gemm", "attention_backward", "interpolate"} <= found.keys()
-    return found
+    routines = {op for op in found if "batching" in (param[0] for param in _core.Op(op).params)} - {"gemm"}
+    return {op: types for op, types in found.items() if op not in routines | {"invalid"}}
 
 
 @pytest.fixture

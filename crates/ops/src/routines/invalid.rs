@@ -87,7 +87,7 @@ impl Op for Invalid {
     }
 
     fn dtypes(&self) -> &[DType] {
-        crate::product::types::DTYPES
+        GEMM.dtypes
     }
 
     fn validate(&self, case: &Case) -> Result<(), CaseError> {
