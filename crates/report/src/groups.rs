@@ -35,15 +35,11 @@ pub struct Groups {
 impl Groups {
     /// Adds a result, and says whether it is the first failure with its symptom.
     pub fn add(&mut self, result: &CaseResult) -> bool {
-        if self.backends.last() != Some(&result.backend) {
-            self.backends.push(result.backend.clone());
-        }
-        let subject = (self.backends.len() - 1, result.op, result.dtype);
         if result.outcome > Outcome::Pass {
-            let reasons = self.others.entry((subject.0, result.outcome)).or_default();
-            reasons.entry(result.symptom.clone()).or_insert_with(|| (0, result.detail.clone())).0 += 1;
+            self.add_reason(&result.backend, result.outcome, &result.symptom, &result.detail);
             return false;
         }
+        let subject = (self.position_of(&result.backend), result.op, result.dtype);
         self.checked.entry(subject).or_default().add(&result.case);
         if result.outcome == Outcome::Pass {
             return false;
@@ -57,6 +53,19 @@ impl Groups {
         }
         group.members.add(&result.case);
         group.members.count() == 1
+    }
+
+    /// Adds a result that is neither a pass nor a failure.
+    pub fn add_reason(&mut self, backend: &str, outcome: Outcome, symptom: &str, detail: &str) {
+        let key = (self.position_of(backend), outcome);
+        self.others.entry(key).or_default().entry(symptom.into()).or_insert_with(|| (0, detail.into())).0 += 1;
+    }
+
+    fn position_of(&mut self, backend: &str) -> usize {
+        if self.backends.last().is_none_or(|last| last != backend) {
+            self.backends.push(backend.into());
+        }
+        self.backends.len() - 1
     }
 
     /// The most telling failure of each symptom.
@@ -117,6 +126,9 @@ impl Group {
             (&example.detail, &example.output, &example.repeat)
         };
         line("", detail);
+        if !example.name.is_empty() {
+            line("found by", &example.name);
+        }
         if !example.predecessor.is_empty() {
             line("", &format!("it fails only after another case, here {}", example.predecessor));
         } else if example.reproduced == Some(false) {

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::{HumanCount, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use kernelproof_ops::Outcome;
-use kernelproof_runner::{CaseResult, Event, Summary};
+use kernelproof_runner::{CaseResult, Event, Summary, Unmapped};
 
 use crate::Report;
 use crate::groups::Groups;
@@ -56,7 +56,8 @@ impl<W: Write> Terminal<W> {
             self.say(&format!("  {case}: the worst error is {ulps:.2} ULPs"))?;
         }
         if self.verbose {
-            self.say(format!("{outcome:<12} {backend}  {case}  {}", result.detail).trim_end())
+            let gap = if result.name.is_empty() { "" } else { "  " };
+            self.say(format!("{outcome:<12} {backend}  {case}{gap}{}  {}", result.name, result.detail).trim_end())
         } else if !self.is_live {
             Ok(())
         } else if is_new_symptom && self.cases_each > 1 {
@@ -145,6 +146,11 @@ impl<W: Write + Send> Report for Terminal<W> {
                 })
             }
             Event::Case(result) => self.case(result),
+            Event::Unmapped(Unmapped { name, backend, outcome, detail, .. }) => {
+                self.bar.inc(1);
+                self.groups.add_reason(backend, *outcome, detail, detail);
+                if self.verbose { self.say(&format!("{outcome:<12} {backend}  {name}  {detail}")) } else { Ok(()) }
+            }
             Event::Summary(summary) => self.summary(summary),
         }
     }

@@ -30,6 +30,8 @@ pub enum Event {
         cases: u64,
     },
     Case(Box<CaseResult>),
+    #[serde(rename = "case")]
+    Unmapped(Unmapped),
     Summary(Summary),
 }
 
@@ -50,6 +52,12 @@ fn as_words<S: Serializer>(words: &str, serializer: S) -> Result<S::Ok, S::Error
 pub struct CaseResult {
     #[serde(rename = "id", serialize_with = "as_text")]
     pub case: Case,
+    /// The gtest name of the rocBLAS case that it stands for.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub name: String,
+    /// How often a log has the call.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub weight: Option<u64>,
     pub backend: String,
     pub op: &'static str,
     pub dtype: DType,
@@ -91,6 +99,19 @@ pub struct CaseResult {
     /// A command that repeats a failure.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub repeat: String,
+}
+
+/// A rocBLAS case that maps to none of ours, so that no backend is asked.
+#[derive(Clone, Debug, Serialize)]
+pub struct Unmapped {
+    /// The name again, since every case has an `id`.
+    pub id: String,
+    pub name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub weight: Option<u64>,
+    pub backend: String,
+    pub outcome: Outcome,
+    pub detail: String,
 }
 
 /// The simplest case found with the same symptom.

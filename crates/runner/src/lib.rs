@@ -7,7 +7,7 @@ mod supervisor;
 mod worker;
 
 pub use check::Measured;
-pub use event::{CaseResult, Event, FORMAT_VERSION, Shrunk, Summary};
+pub use event::{CaseResult, Event, FORMAT_VERSION, Shrunk, Summary, Unmapped};
 pub use likeness::Likeness;
 pub use supervisor::{Inquiry, Launch, Repeat, Settings, Target, quoted, run};
 pub use worker::{Profile, serve, still_compiling};

@@ -1,8 +1,8 @@
 //! One key of a test or a rule: the parameters that it sets and the values that they take.
 
+use kernelproof_input::{Place, Problem};
 use kernelproof_ops::{Case, Kind, Op, Param, Value};
 
-use crate::error::{Place, Problem};
 use crate::fields::DTYPE;
 use crate::type_sets::TypeSets;
 use crate::yaml::{Entry, Node, Shape};

@@ -3,10 +3,10 @@
 use std::fmt;
 use std::sync::Arc;
 
+use kernelproof_input::{Problem, printable};
 use kernelproof_ops::unknown;
 use wildmatch::WildMatch;
 
-use crate::error::{Problem, printable};
 use crate::yaml::Entry;
 
 /// The kinds that a suite may name. Those that a build lacks are here too, so that suites travel.

@@ -1,8 +1,8 @@
 //! The format's own keys, and sorting a mapping's entries into those and the rest.
 
+use kernelproof_input::{Problem, Problems};
 use kernelproof_ops::unknown;
 
-use crate::error::{Problem, Problems};
 use crate::yaml::Entry;
 
 /// The spellings of one key. Messages suggest the first.

@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
+use kernelproof_input::{Place, Problem, Problems};
 use kernelproof_ops::{Case, CaseError, Culprit, Op, Value, find_op};
 
 use crate::axis::{Axis, Slot};
-use crate::error::{Place, Problem, Problems};
 use crate::fields::{CASE, Fields, OP};
 use crate::type_sets::TypeSets;
 use crate::yaml::{Entry, Node};

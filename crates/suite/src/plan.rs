@@ -4,12 +4,13 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use kernelproof_input::{Place, Problems, SuiteError};
 use kernelproof_ops::{Case, ContractPatch, Tier};
 
 use crate::argument::Argument;
-use crate::error::{Place, Problems, SuiteError};
+use crate::imported::{Imported, Origin};
 use crate::reader::Reader;
-use crate::rule::{Mark, Rule};
+use crate::rule::{EVERY_TEST, Mark, Rule};
 use crate::select::{Selection, Selectors};
 use crate::test::{Source, Test};
 
@@ -23,17 +24,20 @@ pub struct Planned {
     pub skip: Option<Arc<str>>,
     /// Whether it runs every fill however large it is, as `nightly` cases do.
     pub all_fills: bool,
+    /// The rocBLAS cases that map to it, if it comes from any. It runs once, and is reported for each.
+    pub origins: Vec<Origin>,
 }
 
 impl From<Case> for Planned {
     fn from(case: Case) -> Self {
-        Self { case, contract: ContractPatch::default(), mark: None, skip: None, all_fills: false }
+        Self { case, contract: ContractPatch::default(), mark: None, skip: None, all_fills: false, origins: Vec::new() }
     }
 }
 
 /// What to run. It holds tests, and makes their cases on demand.
 pub struct Plan {
     tests: Vec<Test>,
+    imported: Imported,
     /// Narrowest scope first, which is their order of precedence.
     rules: Vec<Rule>,
     selection: Selection,
@@ -66,40 +70,69 @@ impl Plan {
         }
         // These are about a library, and most runs have no case for most of them.
         let given_rules = reader.rules.len();
+        let mut foreign_files = Vec::new();
         for argument in arguments {
             match Argument::parse(argument) {
-                Ok(Argument::Suite(path)) => reader.read_suite(path),
+                Ok(Argument::Suite(path)) => foreign_files.extend(reader.read_source(path, &selectors.include)),
                 Ok(Argument::Case(case)) => reader.tests.push(Test::typed(case)),
                 Err(message) => reader.problems.report(Place::CommandLine.problem(message)),
             }
         }
+        let (mut imported, mut warnings) = Imported::load(foreign_files, selectors, &mut reader);
         let Reader { mut tests, mut rules, mut problems, .. } = reader;
-        if arguments.is_empty() {
+        let is_built_in = arguments.is_empty() && imported.is_empty();
+        if is_built_in {
             tests = Test::built_in();
-        } else if tests.is_empty() && problems.reports() == 0 {
+        } else if tests.is_empty() && imported.is_empty() && problems.reports() == 0 {
             let message =
                 format!("no tests in `{}`; add `tests:`, or name a suite or a case too", arguments.join("`, `"));
             problems.report(Place::CommandLine.problem(message));
         }
-        let selection = Selection::new(selectors, &tests, &mut problems);
+        let selection = Selection::new(selectors, &mut problems);
+        let (dropped, categories) = imported.survey(&selection, &mut problems);
+        warnings.extend(dropped);
+        // A suite that did not load may well have the category.
+        if problems.reports() == 0 {
+            selection.check_categories(&tests, &categories, &mut problems);
+        }
         check_combinations(&tests, &mut problems);
         // After any other problem, tests are missing and rules would seem unused.
-        let warnings = if problems.reports() == 0 {
-            check_rules(&rules[given_rules..], &tests, &mut problems)
-        } else {
-            Vec::new()
-        };
+        if problems.reports() == 0 {
+            let unused = check_rules(&rules[given_rules..], &tests, &mut problems);
+            warnings.extend(unused.into_iter().filter(|_| imported.is_empty()));
+        }
         problems.into_result()?;
         rules.sort_by_key(|rule| rule.tests.len());
-        Ok(Self { tests, rules, selection, warnings, is_built_in: arguments.is_empty() })
+        Ok(Self { tests, imported, rules, selection, warnings, is_built_in })
     }
 
     /// The same cases in the same order at every call.
     ///
     /// `backend` is the text given to `-b`. `None` applies no targets and no marks.
     pub fn cases<'a>(&'a self, backend: Option<&'a str>) -> Box<dyn Iterator<Item = Planned> + Send + 'a> {
+        let applies = |rule: &&Rule| rule.tests == EVERY_TEST && backend.is_some_and(|name| rule.holds_on(name));
+        let rules: Vec<&Rule> = self.rules.iter().filter(applies).collect();
+        let imported = self.imported.cases(&self.selection).map(move |(case, origins)| {
+            let mark = rules.iter().find(|rule| rule.covers(&case)).map(|rule| rule.mark.clone());
+            Planned { mark, origins: origins.into(), ..case.into() }
+        });
+        Box::new(self.own_cases(backend).chain(imported))
+    }
+
+    /// The selected rocBLAS cases that map to none of ours, each with the reason.
+    pub fn unmapped(&self) -> impl Iterator<Item = (&Origin, &str)> {
+        self.imported.unmapped(&self.selection)
+    }
+
+    /// Visits what [`Plan::count`] counts: each case, or the reason why there is none, and where it comes from.
+    pub fn list(&self, mut visit: impl FnMut(Result<Case, String>, Option<Origin>)) {
+        self.own_cases(None).for_each(|planned| visit(Ok(planned.case), None));
+        self.imported.each(&self.selection, |origin, case| visit(case, Some(origin)));
+    }
+
+    fn own_cases<'a>(&'a self, backend: Option<&'a str>) -> impl Iterator<Item = Planned> + Send + 'a {
         let tests = self.tests.iter().enumerate().filter(|(_, test)| self.selection.admits_test(test));
-        Box::new(tests.flat_map(move |(index, test)| {
+        tests.flat_map(move |(index, test)| {
             let settings = &test.settings;
             let missed =
                 settings.backends.as_ref().filter(|targets| backend.is_some_and(|name| !targets.matches(name)));
@@ -109,14 +142,14 @@ impl Plan {
             let all_fills = settings.is_in(Tier::Nightly.name());
             test.cases().filter(|case| self.selection.admits_case(test, case)).map(move |case| {
                 let mark = rules.iter().find(|rule| rule.covers(&case)).map(|rule| rule.mark.clone());
-                Planned { case, contract: settings.contract, mark, skip: skip.clone(), all_fills }
+                Planned { case, contract: settings.contract, mark, skip: skip.clone(), all_fills, origins: Vec::new() }
             })
-        }))
+        })
     }
 
-    /// The number of cases for each backend, skipped ones included. It makes them all to count them.
+    /// The number of results for each backend, skipped and unmapped cases included.
     pub fn count(&self) -> u64 {
-        self.cases(None).count() as u64
+        self.own_cases(None).count() as u64 + self.imported.count
     }
 
     /// The highest tier that runs, if the cases are those of the built-in sweeps.

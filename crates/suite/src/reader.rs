@@ -2,15 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
+use kernelproof_input::{Budget, OpenFiles, Place, Problem, Problems, Text, printable};
 use kernelproof_ops::find_op;
+use kernelproof_rocblas::Format;
 
 use crate::axis::Slot;
-use crate::error::{Place, Problem, Problems, printable};
 use crate::fields::{
     BACKENDS, CATEGORY, CONTRACT, FILE_KEYS, Fields, INCLUDE, Key, NAME, OP, TEST_KEYS, TESTS, TYPE_SETS, VERSION,
 };
 use crate::grid::Grid;
-use crate::limits::{Budget, MAX_DEPTH};
+use crate::limits::CaseBudget;
 use crate::rule::{EVERY_TEST, Rule};
 use crate::source;
 use crate::test::{Settings, Source, Test};
@@ -26,9 +27,9 @@ pub struct Reader {
     pub rules: Vec<Rule>,
     pub problems: Problems,
     budget: Budget,
+    cases: CaseBudget,
     type_sets: TypeSets,
-    /// The files being read, outermost first: where each really is, and how it was named.
-    open_files: Vec<(PathBuf, PathBuf)>,
+    open_files: OpenFiles,
 }
 
 /// How many tests and rules there were when a test or a file began.
@@ -39,38 +40,46 @@ struct Start {
 }
 
 impl Reader {
-    /// Reads a suite named on the command line.
+    /// Reads a file named on the command line, which must be a suite in our own format.
     pub fn read_suite(&mut self, path: &Path) {
         self.type_sets = TypeSets::default();
         self.read_file(path, &Place::CommandLine, &Settings::default());
     }
 
-    fn read_file(&mut self, path: &Path, named_at: &Place, inherited: &Settings) {
-        if self.problems.should_stop() {
-            return;
-        }
-        // A pipe has no real path, and reading reports a missing file.
-        self.open_files.push((path.canonicalize().unwrap_or_else(|_| path.to_owned()), path.to_owned()));
-        let result = self.check_includes(named_at).and_then(|()| {
-            let text = source::read(path, named_at, &mut self.budget)?;
-            let root = yaml::parse(&path.to_string_lossy(), &text, &mut self.budget)?;
-            self.read_root(&root, path.parent().unwrap_or(path), inherited)
+    /// Like [`Reader::read_suite`], but gives back a file that is in one of rocBLAS's formats.
+    pub fn read_source(&mut self, path: &Path, search: &[PathBuf]) -> Option<(Format, Text)> {
+        let (named_at, recognise) = (&Place::CommandLine, |text: &str| Format::of(path, text, search));
+        let file = source::expect_file(path, named_at).and_then(|()| {
+            Text::read(path, named_at, self.budget.max_bytes(), |start| recognise(start).map_or(0, Format::max_bytes))
         });
+        let file = self.problems.check(file)?;
+        if let Some(format) = recognise(&file.text) {
+            return Some((format, file));
+        }
+        self.type_sets = TypeSets::default();
+        let result = self.read_text(file, named_at, &Settings::default());
         self.problems.check(result);
-        self.open_files.pop();
+        None
     }
 
-    /// Refuses the file just opened if it closes a cycle or lies too deep.
-    fn check_includes(&self, named_at: &Place) -> Result<(), Problem> {
-        let Some(((newest, _), outer)) = self.open_files.split_last() else { return Ok(()) };
-        if let Some(first) = outer.iter().position(|(real, _)| real == newest) {
-            let cycle: Vec<_> = self.open_files[first..].iter().map(|(_, named)| named.to_string_lossy()).collect();
-            return Err(named_at.fatal(format!("include cycle: {}; remove one include", cycle.join(" -> "))));
+    fn read_file(&mut self, path: &Path, named_at: &Place, inherited: &Settings) {
+        if !self.problems.should_stop() {
+            let result = source::expect_file(path, named_at)
+                .and_then(|()| Text::read(path, named_at, self.budget.max_bytes(), |_| 0))
+                .and_then(|file| self.read_text(file, named_at, inherited));
+            self.problems.check(result);
         }
-        if outer.len() > MAX_DEPTH {
-            return Err(named_at.fatal(format!("includes nest deeper than the limit of {MAX_DEPTH} levels")));
-        }
-        Ok(())
+    }
+
+    fn read_text(&mut self, file: Text, named_at: &Place, inherited: &Settings) -> Result<(), Problem> {
+        let path = file.path.clone();
+        self.open_files.enter(&path, named_at)?;
+        let result = file.into_yaml(named_at, &mut self.budget).and_then(|text| {
+            let root = yaml::parse(&path.to_string_lossy(), &text, &mut self.budget)?;
+            self.read_root(&root, path.parent().unwrap_or(&path), inherited)
+        });
+        self.open_files.leave();
+        result
     }
 
     fn read_root(&mut self, root: &Node, directory: &Path, inherited: &Settings) -> Result<(), Problem> {
@@ -134,7 +143,7 @@ impl Reader {
         if grid.axis_of(Slot::DType).is_none() {
             return Err(place.problem(format!("this test needs a type, as in `dtype: {}`", grid.op.dtypes()[0])));
         }
-        self.budget.spend_cases(grid.count(), place)?;
+        self.cases.spend(grid.count(), place)?;
         let name = name.map(|name| printable(&name.to_lowercase()));
         self.tests.push(Test {
             name,

@@ -3,11 +3,11 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use kernelproof_input::{Place, Problem, Problems, printable};
 use kernelproof_ops::{Case, Kind, Op, Outcome, Param, all_ops, unknown};
 
 use crate::axis::{Axis, Slot};
 use crate::backend::Backends;
-use crate::error::{Place, Problem, Problems, printable};
 use crate::fields::{
     BACKENDS, Fields, KNOWN_BUG_KEYS, KNOWN_BUGS, OUTCOMES, REASON, SOMETIMES, UNSUPPORTED, UNSUPPORTED_KEYS, WHEN,
 };

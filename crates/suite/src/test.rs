@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use kernelproof_input::{Place, Problems, printable};
 use kernelproof_numerics::DType;
 use kernelproof_ops::{Case, ContractPatch, Op, Tier, all_ops};
 
 use crate::backend::Backends;
-use crate::error::{Place, Problems, printable};
 use crate::fields::{BACKENDS, CATEGORY, CONTRACT, Fields};
 use crate::grid::Grid;
 

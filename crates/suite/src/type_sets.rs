@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use kernelproof_input::Problem;
 use kernelproof_numerics::DType::{self, Bf16, C64, C128, E4m3, E4m3Fnuz, E5m2, E5m2Fnuz, F16, F32, F64};
 use kernelproof_ops::unknown;
 
-use crate::error::Problem;
 use crate::yaml::Entry;
 
 /// Stands for every type of the op at hand.

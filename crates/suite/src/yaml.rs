@@ -1,23 +1,17 @@
 //! YAML as a tree of located text. Scalars stay untyped, since only their key knows what they mean.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use saphyr_parser::{Event, Marker, Parser, ScalarStyle, StrInput};
-
-use crate::error::{Place, Problem};
-use crate::limits::{Budget, MAX_DEPTH, MAX_VALUE_BYTES};
+use kernelproof_input::yaml::{Dialect, Position, documents};
+use kernelproof_input::{Budget, Place, Problem};
 
 /// Aliases share their anchor's node, so a tree never outgrows its file.
 #[derive(Clone)]
 pub struct Node {
     pub place: Place,
     shape: Rc<Shape>,
-    /// Roughly the bytes that it would take with its aliases written out.
-    weight: usize,
-    /// Levels of lists and mappings in it.
-    height: usize,
 }
 
 pub enum Shape {
@@ -100,113 +94,56 @@ impl Entry {
 
 /// Reads the one document in `text`.
 pub fn parse(file: &str, text: &str, budget: &mut Budget) -> Result<Node, Problem> {
-    let mut builder =
-        Builder { parser: Parser::new_from_str(text), file: file.into(), anchors: HashMap::new(), budget };
-    let mut root = None;
-    loop {
-        match builder.next()? {
-            (Event::StreamEnd, _) => break,
-            (Event::DocumentStart(_), place) => {
-                let document = builder.node(0)?.filter(|node| !matches!(node.shape(), Shape::Empty));
-                if document.is_some() && root.is_some() {
-                    return Err(place.problem("a suite is one YAML document; remove this `---`, or use `include`"));
-                }
-                root = root.or(document);
-            }
-            _ => {}
-        }
+    let mut dialect = Located { file: file.into() };
+    let mut roots = documents(text, &mut dialect, budget)?;
+    roots.retain(|(_, root)| !matches!(root.shape(), Shape::Empty));
+    if let Some(&(second, _)) = roots.get(1) {
+        return Err(dialect.place(second).problem("a suite is one YAML document; remove this `---`, or use `include`"));
     }
-    let start = Place::File { name: builder.file, line: 1, column: 1 };
-    root.ok_or_else(|| start.problem("the file is empty; a suite starts with `tests:`"))
+    let start = dialect.place(Position { line: 1, column: 1 });
+    roots.pop().map(|(_, root)| root).ok_or_else(|| start.problem("the file is empty; a suite starts with `tests:`"))
 }
 
-struct Builder<'a> {
-    parser: Parser<'a, StrInput<'a>>,
+struct Located {
     file: Arc<str>,
-    anchors: HashMap<usize, Node>,
-    budget: &'a mut Budget,
 }
 
-impl<'a> Builder<'a> {
-    fn place(&self, marker: &Marker) -> Place {
-        Place::File { name: self.file.clone(), line: marker.line(), column: marker.col() + 1 }
-    }
-
-    fn next(&mut self) -> Result<(Event<'a>, Place), Problem> {
-        match self.parser.next_event().unwrap_or(Ok((Event::StreamEnd, Default::default()))) {
-            Ok((event, span)) => Ok((event, self.place(&span.start))),
-            Err(error) if error.info().contains("recursion limit") => Err(too_deep(&self.place(error.marker()))),
-            Err(error) => {
-                let is_star = error.info().contains("anchor");
-                let hint = if is_star { "; text that starts with `*` needs quotes" } else { "" };
-                Err(self.place(error.marker()).problem(format!("invalid YAML: {}{hint}", error.info())))
-            }
-        }
-    }
-
-    /// The next node, or `None` at the end of the enclosing list or mapping.
-    fn node(&mut self, depth: usize) -> Result<Option<Node>, Problem> {
-        let (event, place) = self.next()?;
-        let (anchor, shape, children) = match event {
-            Event::Scalar(.., Some(tag)) | Event::SequenceStart(_, Some(tag)) | Event::MappingStart(_, Some(tag)) => {
-                return Err(place.problem(format!("the YAML tag `{tag}` means nothing in a suite; remove it")));
-            }
-            Event::Scalar(text, ..) if text.len() > MAX_VALUE_BYTES => {
-                return Err(place.problem(format!("`{text}` is longer than the limit of {MAX_VALUE_BYTES} bytes")));
-            }
-            Event::Alias(anchor) => return self.alias(anchor, depth, place).map(Some),
-            Event::Scalar(text, style, anchor, None) => (anchor, scalar(text.trim(), style), Vec::new()),
-            Event::SequenceStart(anchor, None) => {
-                let children = self.children(depth, &place)?;
-                (anchor, Shape::List(children.clone()), children)
-            }
-            Event::MappingStart(anchor, None) => {
-                let children = self.children(depth, &place)?;
-                (anchor, Shape::Map(entries(&children)?), children)
-            }
-            _ => return Ok(None),
-        };
-        let own_weight = if let Shape::Text(text) = &shape { text.len() + 1 } else { 1 };
-        let weight = own_weight + children.iter().map(|child| child.weight).sum::<usize>();
-        let height = children.iter().map(|child| child.height + 1).max().unwrap_or(0);
-        let node = Node { place, shape: Rc::new(shape), weight, height };
-        // The parser numbers anchors from 1.
-        if anchor != 0 {
-            self.anchors.insert(anchor, node.clone());
-        }
-        Ok(Some(node))
-    }
-
-    fn children(&mut self, depth: usize, place: &Place) -> Result<Vec<Node>, Problem> {
-        if depth >= MAX_DEPTH {
-            return Err(too_deep(place));
-        }
-        std::iter::from_fn(|| self.node(depth + 1).transpose()).collect()
-    }
-
-    fn alias(&mut self, anchor: usize, depth: usize, place: Place) -> Result<Node, Problem> {
-        let node = self.anchors.get(&anchor).ok_or_else(|| place.problem("this alias is inside its own anchor"))?;
-        if depth + node.height > MAX_DEPTH {
-            return Err(too_deep(&place));
-        }
-        self.budget.spend_bytes(node.weight, "this alias", &place)?;
-        Ok(Node { place, ..node.clone() })
+impl Located {
+    fn node(&self, shape: Shape, at: Position) -> Node {
+        Node { place: self.place(at), shape: Rc::new(shape) }
     }
 }
 
-fn too_deep(place: &Place) -> Problem {
-    place.problem(format!("lists and mappings nest deeper than the limit of {MAX_DEPTH} levels"))
-}
+impl Dialect for Located {
+    type Node = Node;
 
-fn scalar(text: &str, style: ScalarStyle) -> Shape {
-    let is_null = style == ScalarStyle::Plain && (text == "~" || text.eq_ignore_ascii_case("null"));
-    if is_null || text.is_empty() { Shape::Empty } else { Shape::Text(text.to_owned()) }
+    fn place(&self, at: Position) -> Place {
+        Place::File { name: self.file.clone(), line: at.line as usize, column: at.column as usize }
+    }
+
+    fn scalar(&mut self, text: &str, is_plain: bool, at: Position) -> Node {
+        let text = text.trim();
+        let is_null = is_plain && (text == "~" || text.eq_ignore_ascii_case("null"));
+        self.node(if is_null || text.is_empty() { Shape::Empty } else { Shape::Text(text.to_owned()) }, at)
+    }
+
+    fn list(&mut self, items: &[Node], at: Position) -> Node {
+        self.node(Shape::List(items.to_vec()), at)
+    }
+
+    fn map(&mut self, keys_and_values: &[[Node; 2]], at: Position) -> Result<Node, Problem> {
+        Ok(self.node(Shape::Map(entries(keys_and_values)?), at))
+    }
+
+    fn alias(&self, anchored: &Node, at: Position) -> Node {
+        Node { place: self.place(at), shape: anchored.shape.clone() }
+    }
 }
 
 /// Pairs up a mapping's keys and values. Its own keys beat merged ones, and earlier merges later ones.
-fn entries(children: &[Node]) -> Result<Vec<Entry>, Problem> {
+fn entries(pairs: &[[Node; 2]]) -> Result<Vec<Entry>, Problem> {
     let (mut written, mut keys) = (Vec::new(), HashSet::new());
-    for [key, value] in children.as_chunks().0 {
+    for [key, value] in pairs {
         let entry = Entry { key: key.text("a key")?.to_lowercase(), place: key.place.clone(), value: value.clone() };
         if !keys.insert(entry.key.clone()) {
             return Err(entry

@@ -59,9 +59,18 @@ pub enum Command {
 
 #[derive(Debug, Args)]
 pub struct Selection {
-    /// Suite files, or cases such as gemm:f32:m=193,n=16,k=400 [default: the built-in sweeps]
+    /// Suite files, rocBLAS's suites and logs, or cases such as gemm:f32:m=193,n=16,k=400 [default: the built-in sweeps]
     #[arg(value_name = "SUITE | CASE")]
-    pub sources: Vec<String>,
+    sources: Vec<String>,
+    /// One more suite, named as rocBLAS's clients take it
+    #[arg(long, value_name = "FILE")]
+    yaml: Vec<String>,
+    /// Where rocBLAS's suites find their includes and the template
+    #[arg(short = 'I', value_name = "DIR")]
+    include: Vec<PathBuf>,
+    /// A set of rocBLAS's rtest.py: smoke, psdb, osdb or cqe
+    #[arg(long, value_name = "SET")]
+    set: Option<String>,
     /// Only these ops
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     op: Vec<String>,
@@ -80,9 +89,34 @@ pub struct Selection {
     /// A file of rules that mark cases as known bugs or unsupported, in the built-in sweeps too
     #[arg(long, value_name = "FILE")]
     pub known_bugs: Vec<PathBuf>,
+    /// A case as rocblas-bench takes it, such as -f gemm -r f32_r -m 64, or --yaml FILE
+    #[arg(last = true, value_name = "ROCBLAS-BENCH FLAGS")]
+    bench_flags: Vec<String>,
 }
 
 impl Selection {
+    /// The suites that follow `--yaml` after `--`, and the other flags there.
+    fn split_bench_flags(&self) -> (Vec<String>, Vec<String>) {
+        let (mut suites, mut others) = (Vec::new(), Vec::new());
+        let mut flags = self.bench_flags.iter().skip_while(|word| word.ends_with("rocblas-bench")).cloned().peekable();
+        while let Some(flag) = flags.next() {
+            match flags.next_if(|_| flag == "--yaml") {
+                Some(suite) => suites.push(suite),
+                None => others.push(flag),
+            }
+        }
+        (suites, others)
+    }
+
+    pub fn sources(&self) -> Vec<String> {
+        let named = self.yaml.iter().cloned().chain(self.split_bench_flags().0);
+        self.sources
+            .iter()
+            .cloned()
+            .chain(named.map(|name| if name == "-" { "/dev/stdin".into() } else { name }))
+            .collect()
+    }
+
     pub fn plan(&self) -> Result<Plan, SuiteError> {
         let selectors = Selectors {
             ops: self.op.clone(),
@@ -90,8 +124,11 @@ impl Selection {
             categories: self.category.clone(),
             keyword: self.keyword.clone(),
             gtest_filter: self.gtest_filter.clone(),
+            set: self.set.clone(),
+            include: self.include.clone(),
+            bench_flags: self.split_bench_flags().1,
         };
-        let plan = Plan::load_with_rules(&self.sources, &self.known_bugs, &selectors)?;
+        let plan = Plan::load_with_rules(&self.sources(), &self.known_bugs, &selectors)?;
         for warning in plan.warnings() {
             eprintln!("warning: {warning}");
         }

@@ -12,8 +12,10 @@ use std::io::{self, BufWriter, Write};
 
 use clap::Parser;
 use kernelproof_backends::Spec;
+use kernelproof_ops::{Case, Outcome};
 use kernelproof_report::printable;
 use kernelproof_runner::Launch;
+use kernelproof_suite::Origin;
 
 use arguments::{Arguments, Command, Selection};
 
@@ -61,6 +63,20 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>, launch: &Launch) -> u
     })
 }
 
+/// A rocBLAS case has more columns: its name, its calls if it is from a log, and any reason why it cannot run.
+fn write_listed(out: &mut impl Write, case: Result<Case, String>, origin: Option<Origin>) -> io::Result<()> {
+    match &case {
+        Ok(case) => write!(out, "{case}")?,
+        Err(_) => write!(out, "{}", Outcome::Unsupported)?,
+    }
+    if let Some(Origin { name, weight }) = origin {
+        write!(out, "\t{name}")?;
+        weight.map_or(Ok(()), |weight| write!(out, "\tcalls={weight}"))?;
+    }
+    case.err().map_or(Ok(()), |reason| write!(out, "\t{}", printable(&reason)))?;
+    writeln!(out)
+}
+
 fn list(selection: &Selection, only_count: bool) -> Result<u8, Error> {
     let plan = selection.plan()?;
     let mut out = BufWriter::new(io::stdout().lock());
@@ -69,10 +85,14 @@ fn list(selection: &Selection, only_count: bool) -> Result<u8, Error> {
         count = plan.count();
         writeln!(out, "{count}")?;
     } else {
-        for planned in plan.cases(None) {
+        let mut written = Ok(());
+        plan.list(|case, origin| {
             count += 1;
-            writeln!(out, "{}", planned.case)?;
-        }
+            if written.is_ok() {
+                written = write_listed(&mut out, case, origin);
+            }
+        });
+        written?;
     }
     out.flush()?;
     if count == 0 {

@@ -53,7 +53,8 @@ fn emptied(file: Option<File>) -> io::Result<Output> {
 type Reports<'a> = Vec<(Option<&'a PathBuf>, Box<dyn Report>)>;
 
 fn open_reports(arguments: &Run) -> Result<Reports<'_>, Error> {
-    let inputs = arguments.selection.sources.iter().chain(arguments.backends.iter().map(|spec| &spec.target));
+    let sources = arguments.selection.sources();
+    let inputs = sources.iter().chain(arguments.backends.iter().map(|spec| &spec.target));
     let inputs = inputs.map(Path::new).chain(arguments.selection.known_bugs.iter().map(PathBuf::as_path));
     let mut in_use: Vec<PathBuf> = inputs.filter_map(|input| input.canonicalize().ok()).collect();
     let mut reports: Reports = Vec::new();

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use kernelproof_backends::Fault;
 use kernelproof_backends::memory::available_host_bytes;
 use kernelproof_ops::{Case, Outcome};
-use kernelproof_suite::Planned;
+use kernelproof_suite::{Origin, Planned};
 
 use super::crew::Crew;
 use super::repeats::{self, CostlyFailures, Patience};
@@ -194,6 +194,8 @@ impl<'a, 'b> Lane<'a, 'b> {
             marked.or(fault).unwrap_or_else(|| Fault::plain(Outcome::Pass, ""));
         let mut result = CaseResult {
             case: case.clone(),
+            name: String::new(),
+            weight: None,
             backend: shared.target.name.clone(),
             op: case.op().name(),
             dtype: case.dtype(),
@@ -223,6 +225,14 @@ impl<'a, 'b> Lane<'a, 'b> {
         if calls > 0 {
             self.previous = Some((case.clone(), job));
         }
-        lock(&shared.emit)(result);
+        let mut emit = lock(&shared.emit);
+        for Origin { name, weight } in &planned.origins {
+            emit(CaseResult { name: name.to_string(), weight: *weight, ..result.clone() });
+            // The case ran once, so only its first result has the calls.
+            (result.calls, result.kernel_seconds, result.compared) = (0, 0.0, 0);
+        }
+        if planned.origins.is_empty() {
+            emit(result);
+        }
     }
 }

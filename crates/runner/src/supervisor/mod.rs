@@ -14,14 +14,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use kernelproof_backends::Fault;
-use kernelproof_ops::{Case, Tier};
+use kernelproof_ops::{Case, Outcome, Tier};
 use kernelproof_suite::{Plan, Planned};
 
 pub use crate::worker::Launch;
 pub use target::{Repeat, Target, quoted};
 
 use crate::check::Measured;
-use crate::event::{CaseResult, Event, FORMAT_VERSION, Summary};
+use crate::event::{CaseResult, Event, FORMAT_VERSION, Summary, Unmapped};
 use crate::worker::{Deadline, Job, Profile, Task, Verdict};
 use crew::Crew;
 use lane::{Lane, Pace, Shared};
@@ -134,6 +134,12 @@ pub fn run(
             budget = budget.or(is_quick.then_some(QUICK_BUDGET * ops.len() as u32));
         }
         sink(&Event::Backend { backend: target.name.clone(), available: true, detail: description, cases: count });
+        for (origin, reason) in plan.unmapped() {
+            let (name, weight, outcome) = (origin.name.to_string(), origin.weight, Outcome::Unsupported);
+            *summary.counts.entry(outcome).or_default() += 1;
+            let (id, backend, detail) = (name.clone(), target.name.clone(), reason.into());
+            sink(&Event::Unmapped(Unmapped { id, name, weight, backend, outcome, detail }));
+        }
         let mut emit = |mut result: CaseResult| {
             result.at_seconds = start.elapsed().as_micros() as f64 / 1e6;
             summary.add(&result);

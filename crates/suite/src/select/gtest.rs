@@ -21,9 +21,17 @@ impl GtestFilter {
         Self { positive: patterns(positive), negative: patterns(negative) }
     }
 
-    /// `names` are the names of one case, in lower case.
-    pub fn admits(&self, names: &[String]) -> bool {
-        let any = |patterns: &[WildMatch]| patterns.iter().any(|glob| names.iter().any(|name| glob.matches(name)));
+    /// As GoogleTest itself reads it, for names that come from GoogleTest.
+    pub fn parse_plain(text: &str) -> Self {
+        let (positive, negative) = text.split_once('-').unwrap_or((text, ""));
+        let patterns = |text: &str| text.split(':').filter(|glob| !glob.is_empty()).map(WildMatch::new).collect();
+        Self { positive: patterns(positive), negative: patterns(negative) }
+    }
+
+    /// `names` are the names of one case, in lower case unless the filter is plain.
+    pub fn admits(&self, names: &[impl AsRef<str>]) -> bool {
+        let any =
+            |patterns: &[WildMatch]| patterns.iter().any(|glob| names.iter().any(|name| glob.matches(name.as_ref())));
         (self.positive.is_empty() || any(&self.positive)) && !any(&self.negative)
     }
 }

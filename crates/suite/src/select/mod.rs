@@ -4,11 +4,12 @@ mod gtest;
 mod keyword;
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
+use kernelproof_input::{Place, Problems};
 use kernelproof_numerics::DType;
 use kernelproof_ops::{Case, Op, Tier, find_op, unknown};
 
-use crate::error::{Place, Problems};
 use crate::test::{Source, Test};
 use crate::type_sets::TypeSets;
 use gtest::GtestFilter;
@@ -23,22 +24,31 @@ pub struct Selectors {
     /// A pytest `-k` expression.
     pub keyword: Option<String>,
     pub gtest_filter: Option<String>,
+    /// A set of rocBLAS's `rtest.py`.
+    pub set: Option<String>,
+    /// Where rocBLAS's suites find their includes.
+    pub include: Vec<PathBuf>,
+    /// Arguments of `rocblas-bench` that name one more case.
+    pub bench_flags: Vec<String>,
 }
 
 /// Checked selectors. An empty list does not narrow.
 pub struct Selection {
     ops: Vec<&'static dyn Op>,
     dtypes: Vec<DType>,
+    /// With the tiers before each.
     categories: Vec<String>,
+    /// rocBLAS's categories do not nest.
+    named_categories: Vec<String>,
     keyword: Option<Expression>,
     gtest_filter: Option<GtestFilter>,
+    plain_gtest_filter: Option<GtestFilter>,
 }
 
 impl Selection {
-    pub fn new(selectors: &Selectors, tests: &[Test], problems: &mut Problems) -> Self {
-        // A suite that did not load may well have the category.
-        let categories = if problems.reports() == 0 { &selectors.categories[..] } else { &[] };
-        let categories = each("--category", categories, problems, |name| with_earlier_tiers(name, tests));
+    pub fn new(selectors: &Selectors, problems: &mut Problems) -> Self {
+        let named_categories = each("--category", &selectors.categories, problems, |name| Ok(name.to_lowercase()));
+        let categories = named_categories.iter().flat_map(|name| with_earlier_tiers(name)).collect();
         let ops = each("--op", &selectors.ops, problems, |name| find_op(name).map_err(|error| error.message));
         let dtypes =
             each("--dtype", &selectors.dtypes, problems, |name| TypeSets::default().resolve(name, &DType::ALL));
@@ -47,7 +57,42 @@ impl Selection {
             problems.check(Expression::parse(text).map_err(refuse))
         });
         let gtest_filter = selectors.gtest_filter.as_deref().map(GtestFilter::parse);
-        Self { ops, dtypes: dtypes.concat(), categories: categories.concat(), keyword, gtest_filter }
+        let plain_gtest_filter = selectors.gtest_filter.as_deref().map(GtestFilter::parse_plain);
+        Self { ops, dtypes: dtypes.concat(), categories, named_categories, keyword, gtest_filter, plain_gtest_filter }
+    }
+
+    /// Reports each named category that is no tier, and that neither `tests` nor `others` have.
+    pub fn check_categories(&self, tests: &[Test], others: &BTreeSet<String>, problems: &mut Problems) {
+        let in_use = tests.iter().flat_map(|test| test.settings.categories.iter()).chain(others).map(String::as_str);
+        let known: BTreeSet<&str> = in_use.chain(Tier::ALL.map(Tier::name)).collect();
+        let check = |name: &str| known.contains(name).then_some(()).ok_or_else(|| unknown("category", name, &known));
+        each("--category", &self.named_categories, problems, check);
+    }
+
+    /// Whether a rocBLAS record needs its name to be selected.
+    pub fn reads_names(&self) -> bool {
+        self.keyword.is_some() || self.gtest_filter.is_some()
+    }
+
+    /// Whether it needs its case.
+    pub fn reads_cases(&self) -> bool {
+        self.keyword.is_some() || !self.ops.is_empty() || !self.dtypes.is_empty()
+    }
+
+    pub fn admits_record(&self, category: &str, name: &str) -> bool {
+        let named = &self.named_categories;
+        (named.is_empty() || named.iter().any(|named| named.eq_ignore_ascii_case(category)))
+            && self.plain_gtest_filter.as_ref().is_none_or(|filter| filter.admits(&[name]))
+    }
+
+    /// For a rocBLAS record, and the case that it maps to if there is one.
+    pub fn admits_mapped(&self, name: &str, case: Option<&Case>) -> bool {
+        let is_unnarrowed = self.ops.is_empty() && self.dtypes.is_empty();
+        case.map_or(is_unnarrowed, |case| self.admits_op(case.op()) && self.admits_dtype(case.dtype()))
+            && self.keyword.as_ref().is_none_or(|keyword| {
+                let labels = [name.to_lowercase(), case.map(Case::to_string).unwrap_or_default()];
+                keyword.holds(|word| labels.iter().any(|label| label.contains(word)))
+            })
     }
 
     /// Whether any of the test's cases can be selected. This spares making them.
@@ -58,7 +103,11 @@ impl Selection {
             Source::CommandLine(_) => true,
             Source::BuiltIn { dtype, tier, .. } => self.admits_dtype(dtype) && (in_category || tier == Tier::Quick),
         };
-        by_source && (self.ops.is_empty() || self.ops.iter().any(|op| op.name() == test.op().name()))
+        by_source && self.admits_op(test.op())
+    }
+
+    fn admits_op(&self, op: &dyn Op) -> bool {
+        self.ops.is_empty() || self.ops.iter().any(|selected| selected.name() == op.name())
     }
 
     pub fn admits_case(&self, test: &Test, case: &Case) -> bool {
@@ -102,12 +151,8 @@ fn each<T>(
 }
 
 /// The categories that selecting `name` runs.
-fn with_earlier_tiers(name: &str, tests: &[Test]) -> Result<Vec<String>, String> {
-    let (tiers, lower) = (Tier::ALL.map(Tier::name), name.to_lowercase());
-    if let Some(last) = tiers.iter().position(|&tier| tier == lower) {
-        return Ok(tiers[..=last].iter().map(|&tier| tier.to_owned()).collect());
-    }
-    let in_use = tests.iter().flat_map(|test| test.settings.categories.iter().map(String::as_str));
-    let known: BTreeSet<&str> = in_use.chain(tiers).collect();
-    if known.contains(lower.as_str()) { Ok(vec![lower]) } else { Err(unknown("category", name, known)) }
+fn with_earlier_tiers(name: &str) -> Vec<String> {
+    let tiers = Tier::ALL.map(Tier::name);
+    let earlier = tiers.iter().position(|&tier| tier == name).unwrap_or(0);
+    tiers[..earlier].iter().chain([&name]).map(|&tier| tier.to_owned()).collect()
 }
