@@ -108,15 +108,16 @@ impl<'a> Call<'a> {
         let [m, n, k] = ["M", "N", "K"].map(|size| self.integers[size]);
         let is_plain = |trans| self.words[trans].eq_ignore_ascii_case("N");
         let rows = [if is_plain("transA") { m } else { k }, if is_plain("transB") { k } else { n }, m, m];
-        let mut raise =
-            |field, least: i64| *self.integers.entry(field).and_modify(|own| *own = least.max(*own)).or_default();
-        let [_, _, ldc, ldd] = std::array::from_fn(|which| raise(["lda", "ldb", "ldc", "ldd"][which], rows[which]));
-        match batching {
-            Batching::Strided => {
-                drop([raise("stride_c", ldc.saturating_mul(n)), raise("stride_d", ldd.saturating_mul(n))])
-            }
-            Batching::None => drop(self.integers.insert("batch_count", 1)),
-            Batching::Pointers => {}
+        for (ld, rows) in ["lda", "ldb", "ldc", "ldd"].into_iter().zip(rows) {
+            self.integers.insert(ld, self.integers[ld].max(rows));
+        }
+        for (stride, ld) in
+            [("stride_c", "ldc"), ("stride_d", "ldd")].into_iter().filter(|_| batching == Batching::Strided)
+        {
+            self.integers.insert(stride, self.integers[stride].max(self.integers[ld].saturating_mul(n)));
+        }
+        if batching == Batching::None {
+            self.integers.insert("batch_count", 1);
         }
     }
 }

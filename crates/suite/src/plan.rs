@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use kernelproof_input::{Place, Problems, SuiteError};
 use kernelproof_ops::{Case, ContractPatch, Tier};
@@ -79,8 +80,8 @@ impl Plan {
             }
         }
         let (mut imported, mut warnings) = Imported::load(foreign_files, selectors, &mut reader);
-        let Reader { mut tests, mut rules, mut problems, .. } = reader;
-        let is_built_in = arguments.is_empty() && imported.is_empty();
+        let Reader { mut tests, mut rules, mut problems, category_file, .. } = reader;
+        let is_built_in = arguments.len() == usize::from(category_file.is_some()) && imported.is_empty();
         if is_built_in {
             tests = Test::built_in();
         } else if tests.is_empty() && imported.is_empty() && problems.reports() == 0 {
@@ -88,7 +89,7 @@ impl Plan {
                 format!("no tests in `{}`; add `tests:`, or name a suite or a case too", arguments.join("`, `"));
             problems.report(Place::CommandLine.problem(message));
         }
-        let selection = Selection::new(selectors, &mut problems);
+        let selection = Selection::new(selectors, category_file.as_ref(), &mut problems);
         let (dropped, categories) = imported.survey(&selection, &mut problems);
         warnings.extend(dropped);
         // A suite that did not load may well have the category.
@@ -158,6 +159,11 @@ impl Plan {
             self.tests.iter().any(|test| test.settings.is_in(tier.name()) && self.selection.admits_test(test))
         };
         Tier::ALL.into_iter().rfind(runs).filter(|_| self.is_built_in)
+    }
+
+    /// What a file of categories allows for each backend.
+    pub fn time_limit(&self) -> Option<Duration> {
+        self.selection.time_limit()
     }
 
     /// Lines for the user about input that has no effect on this run, and is no mistake.

@@ -13,6 +13,7 @@ use crate::fields::{
 use crate::grid::Grid;
 use crate::limits::CaseBudget;
 use crate::rule::{EVERY_TEST, Rule};
+use crate::select::is_category_file;
 use crate::source;
 use crate::test::{Settings, Source, Test};
 use crate::type_sets::TypeSets;
@@ -26,6 +27,8 @@ pub struct Reader {
     pub tests: Vec<Test>,
     pub rules: Vec<Rule>,
     pub problems: Problems,
+    /// A `test_categories.yaml`.
+    pub category_file: Option<Node>,
     budget: Budget,
     cases: CaseBudget,
     type_sets: TypeSets,
@@ -53,6 +56,11 @@ impl Reader {
             Text::read(path, named_at, self.budget.max_bytes(), |start| recognise(start).map_or(0, Format::max_bytes))
         });
         let file = self.problems.check(file)?;
+        if is_category_file(path, &file.text) {
+            let result = self.read_categories(file);
+            self.problems.check(result);
+            return None;
+        }
         if let Some(format) = recognise(&file.text) {
             return Some((format, file));
         }
@@ -60,6 +68,17 @@ impl Reader {
         let result = self.read_text(file, named_at, &Settings::default());
         self.problems.check(result);
         None
+    }
+
+    fn read_categories(&mut self, file: Text) -> Result<(), Problem> {
+        let name = file.path.to_string_lossy().into_owned();
+        let root = yaml::parse(&name, &file.into_yaml(&Place::CommandLine, &mut self.budget)?, &mut self.budget)?;
+        match self.category_file.replace(root) {
+            None => Ok(()),
+            Some(_) => {
+                Err(Place::CommandLine.problem(format!("`{name}` is a second file of categories; name only one")))
+            }
+        }
     }
 
     fn read_file(&mut self, path: &Path, named_at: &Place, inherited: &Settings) {

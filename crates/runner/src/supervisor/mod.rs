@@ -135,7 +135,7 @@ pub fn run(
         };
         let Profile { description, workers, offers } = first.profile.clone();
         let (mut cases, mut count, mut budget): (Cases, _, _) =
-            (plan.cases(Some(&target.name)), selected, settings.budget);
+            (plan.cases(Some(&target.name)), selected, settings.budget.or(plan.time_limit()));
         if plan.sweep_tier().is_some() && !offers.is_empty() {
             let tailored = tailor::tailor(cases, &offers);
             let ops = HashSet::<_>::from_iter(offers.iter().map(|offer| offer.op().name()));

@@ -1,10 +1,12 @@
 //! Narrowing a run from the command line.
 
+mod categories;
 mod gtest;
 mod keyword;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use kernelproof_input::{Place, Problems};
 use kernelproof_numerics::DType;
@@ -12,6 +14,9 @@ use kernelproof_ops::{Case, Op, Tier, find_op, unknown};
 
 use crate::test::{Source, Test};
 use crate::type_sets::TypeSets;
+use crate::yaml::Node;
+use categories::Chosen;
+pub use categories::is_category_file;
 use gtest::GtestFilter;
 pub use keyword::Expression;
 
@@ -42,13 +47,24 @@ pub struct Selection {
     named_categories: Vec<String>,
     keyword: Option<Expression>,
     gtest_filter: Option<GtestFilter>,
+    /// From a file of categories, which then says what `--category` means.
+    chosen: Option<Chosen>,
+    /// These two are for rocBLAS's names, in which the letter case counts.
     plain_gtest_filter: Option<GtestFilter>,
+    plain_chosen: Option<Chosen>,
 }
 
 impl Selection {
-    pub fn new(selectors: &Selectors, problems: &mut Problems) -> Self {
-        let named_categories = each("--category", &selectors.categories, problems, |name| Ok(name.to_lowercase()));
-        let categories = named_categories.iter().flat_map(|name| with_earlier_tiers(name)).collect();
+    pub fn new(selectors: &Selectors, category_file: Option<&Node>, problems: &mut Problems) -> Self {
+        let mut named_categories = each("--category", &selectors.categories, problems, |name| Ok(name.to_lowercase()));
+        let [chosen, plain_chosen] = [true, false]
+            .map(|folds| category_file.and_then(|root| problems.check(Chosen::read(root, &named_categories, folds))));
+        if category_file.is_some() {
+            named_categories.clear();
+        }
+        let sweep = chosen.as_ref().map(|chosen| chosen.sweep.name());
+        let categories =
+            named_categories.iter().map(String::as_str).chain(sweep).flat_map(with_earlier_tiers).collect();
         let ops = each("--op", &selectors.ops, problems, |name| find_op(name).map_err(|error| error.message));
         let dtypes =
             each("--dtype", &selectors.dtypes, problems, |name| TypeSets::default().resolve(name, &DType::ALL));
@@ -58,7 +74,21 @@ impl Selection {
         });
         let gtest_filter = selectors.gtest_filter.as_deref().map(GtestFilter::parse);
         let plain_gtest_filter = selectors.gtest_filter.as_deref().map(GtestFilter::parse_plain);
-        Self { ops, dtypes: dtypes.concat(), categories, named_categories, keyword, gtest_filter, plain_gtest_filter }
+        Self {
+            ops,
+            dtypes: dtypes.concat(),
+            categories,
+            named_categories,
+            keyword,
+            gtest_filter,
+            chosen,
+            plain_gtest_filter,
+            plain_chosen,
+        }
+    }
+
+    pub fn time_limit(&self) -> Option<Duration> {
+        self.chosen.as_ref()?.time_limit
     }
 
     /// Reports each named category that is no tier, and that neither `tests` nor `others` have.
@@ -69,12 +99,12 @@ impl Selection {
         each("--category", &self.named_categories, problems, check);
     }
 
-    /// Whether a rocBLAS record needs its name to be selected.
+    /// Whether it takes a name to tell if a case is selected.
     pub fn reads_names(&self) -> bool {
-        self.keyword.is_some() || self.gtest_filter.is_some()
+        self.keyword.is_some() || self.gtest_filter.is_some() || self.chosen.is_some()
     }
 
-    /// Whether it needs its case.
+    /// Whether a rocBLAS record must be mapped to tell.
     pub fn reads_cases(&self) -> bool {
         self.keyword.is_some() || !self.ops.is_empty() || !self.dtypes.is_empty()
     }
@@ -83,6 +113,7 @@ impl Selection {
         let named = &self.named_categories;
         (named.is_empty() || named.iter().any(|named| named.eq_ignore_ascii_case(category)))
             && self.plain_gtest_filter.as_ref().is_none_or(|filter| filter.admits(&[name]))
+            && self.plain_chosen.as_ref().is_none_or(|chosen| chosen.admits(&[name], &[category]))
     }
 
     /// For a rocBLAS record, and the case that it maps to if there is one.
@@ -99,7 +130,7 @@ impl Selection {
     pub fn admits_test(&self, test: &Test) -> bool {
         let in_category = self.categories.iter().any(|category| test.settings.is_in(category));
         let by_source = match test.source {
-            Source::Suite { .. } => in_category || self.categories.is_empty(),
+            Source::Suite { .. } => in_category || self.named_categories.is_empty(),
             Source::CommandLine(_) => true,
             Source::BuiltIn { dtype, tier, .. } => self.admits_dtype(dtype) && (in_category || tier == Tier::Quick),
         };
@@ -119,13 +150,17 @@ impl Selection {
     }
 
     fn admits_names(&self, test: &Test, case: &Case) -> bool {
-        if self.keyword.is_none() && self.gtest_filter.is_none() {
+        if !self.reads_names() {
             return true;
         }
         let text = case.to_string().to_lowercase();
         let labels = || test.settings.categories.iter().chain(&test.name).chain([&text]);
         self.keyword.as_ref().is_none_or(|keyword| keyword.holds(|word| labels().any(|label| label.contains(word))))
             && self.gtest_filter.as_ref().is_none_or(|filter| filter.admits(&gtest_names(test, &text)))
+            && self
+                .chosen
+                .as_ref()
+                .is_none_or(|chosen| chosen.admits(&gtest_names(test, &text), &test.settings.categories))
     }
 }
 
