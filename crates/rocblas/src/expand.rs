@@ -59,7 +59,7 @@ struct Path {
     choices: usize,
 }
 
-pub struct Expander<'a, F> {
+pub struct Expander<'a> {
     context: &'a Context,
     document: &'a Document,
     root: &'a [Entry],
@@ -71,6 +71,8 @@ pub struct Expander<'a, F> {
     understood: u128,
     slots: Vec<(Symbol, Kind)>,
     slot_of: Vec<u8>,
+    /// Of each slot's key, in code-point order.
+    ranks: [u8; MAX_SLOTS],
     nodes: [&'a Node; MAX_SLOTS],
     cells: [i64; MAX_SLOTS],
     state: State,
@@ -79,7 +81,7 @@ pub struct Expander<'a, F> {
     completed: Vec<i64>,
     test: &'a Node,
     combinations: &'a mut u64,
-    visit: F,
+    visit: &'a mut dyn FnMut(Leaf),
 }
 
 fn each(mut slots: u128) -> impl Iterator<Item = usize> {
@@ -90,13 +92,13 @@ fn each(mut slots: u128) -> impl Iterator<Item = usize> {
     })
 }
 
-impl<'a, F: FnMut(Leaf)> Expander<'a, F> {
+impl<'a> Expander<'a> {
     /// Visits every case of `document`. `combinations` counts those of the whole suite.
     pub fn run(
         document: &'a Document,
         context: &'a Context,
         combinations: &'a mut u64,
-        visit: F,
+        visit: &'a mut dyn FnMut(Leaf),
     ) -> Result<(), Problem> {
         let (root, schema) = (context.entries(&document.root, "a mapping")?, &document.schema);
         let mut slot_of = vec![NO_SLOT; context.symbols.count()];
@@ -114,6 +116,7 @@ impl<'a, F: FnMut(Leaf)> Expander<'a, F> {
             understood: schema.declared | Field::StrideScale.bit() | Field::CallCount.bit(),
             slots,
             slot_of,
+            ranks: [0; MAX_SLOTS],
             nodes: [&NOTHING; MAX_SLOTS],
             cells: [0; MAX_SLOTS],
             state: State::default(),
@@ -123,6 +126,7 @@ impl<'a, F: FnMut(Leaf)> Expander<'a, F> {
             combinations,
             visit,
         };
+        expander.rank_slots();
         expander.read_groups()?;
         expander.overlay(context.map_under(root, "Defaults")?)?;
         for test in context.list_under(root, "Tests")? {
@@ -153,6 +157,12 @@ impl<'a, F: FnMut(Leaf)> Expander<'a, F> {
         Ok(())
     }
 
+    fn rank_slots(&mut self) {
+        let mut order = Vec::from_iter(0..self.slots.len());
+        order.sort_by_key(|&slot| self.context.symbols.text(self.slots[slot].0));
+        (0..).zip(order).for_each(|(rank, slot)| self.ranks[slot] = rank);
+    }
+
     #[inline]
     fn slot(&mut self, key: Symbol, node: &Node) -> Result<usize, Problem> {
         if self.slot_of[key as usize] == NO_SLOT {
@@ -161,6 +171,7 @@ impl<'a, F: FnMut(Leaf)> Expander<'a, F> {
             }
             self.slot_of[key as usize] = self.slots.len() as u8;
             self.slots.push((key, Kind::Ignored));
+            self.rank_slots();
         }
         Ok(self.slot_of[key as usize].into())
     }
@@ -253,7 +264,7 @@ impl<'a, F: FnMut(Leaf)> Expander<'a, F> {
             Value::Range(_) => true,
             _ => false,
         };
-        match each(unsettled).filter(branches).min_by_key(|&slot| self.context.symbols.text(self.slots[slot].0)) {
+        match each(unsettled).filter(branches).min_by_key(|&slot| self.ranks[slot]) {
             Some(slot) => self.expand_values(slot, path),
             None if self.state.present & Field::TypedName.bit() != 0 => self.expand_typed_name(path),
             None => self.complete(),

@@ -137,9 +137,9 @@ impl Suite {
 
     fn expand(&self, mut visit: impl FnMut(&Document, Leaf)) -> Result<(), Problem> {
         let mut combinations = 0;
-        let mut run =
-            |document| Expander::run(document, &self.context, &mut combinations, |leaf| visit(document, leaf));
-        self.documents.iter().try_for_each(&mut run)
+        self.documents.iter().try_for_each(|document| {
+            Expander::run(document, &self.context, &mut combinations, &mut |leaf| visit(document, leaf))
+        })
     }
 
     /// Visits each distinct record, in rocBLAS's order. Mistakes in tests are found only here.
@@ -165,8 +165,11 @@ impl Suite {
             if !std::mem::replace(&mut has_function[function as usize], true) {
                 let (name, routine) = (symbols.text(function), Routine::of(symbols.text(function)));
                 if !routine.exists() {
+                    let forms = ["", "_batched", "_strided_batched"]
+                        .into_iter()
+                        .flat_map(|batch| [[batch, ""], [batch, "_ex"]]);
                     let known = Vec::from_iter(
-                        names::families().map(|family| [family, &name[routine.family.len()..]].concat()),
+                        forms.flat_map(|[batch, ex]| names::families().map(move |family| [family, batch, ex].concat())),
                     );
                     report("function", function, leaf.function, &mut known.iter().map(String::as_str));
                 }
