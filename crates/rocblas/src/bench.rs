@@ -133,8 +133,9 @@ fn yaml_float(real: f64) -> String {
     }
 }
 
-/// The fields of the call that `arguments` name, as the inside of a YAML mapping.
-pub fn entry(arguments: &[&str]) -> Result<String, String> {
+/// The fields of the call that `arguments` name, as the inside of a YAML mapping. With no `-f` they name none.
+pub fn entry(arguments: &[&str]) -> Result<Option<String>, String> {
+    let has_n = arguments.iter().any(|&word| matches!(word, "-n" | "--sizen"));
     let (mut call, mut fields, mut arguments) = (Call::default(), Vec::new(), arguments.iter().copied());
     OPTIONS.iter().try_for_each(|&(field, takes, _)| call.set(field, takes, None))?;
     while let Some(flag) = arguments.next() {
@@ -146,6 +147,8 @@ pub fn entry(arguments: &[&str]) -> Result<String, String> {
             let text = arguments.next().ok_or_else(|| format!("`{flag}` needs a value"))?;
             let set = option.map_or(Ok(()), |&(field, takes, _)| call.set(field, takes, Some(text)));
             set.map_err(|wanted| format!("`{flag}` takes {wanted}, not `{text}`"))?;
+        } else if flag.contains("_filter") {
+            return Err(format!("`{flag}` is not read here; select with `-k` or `--gtest_filter`, before any `--`"));
         } else if !is_among(flag, IGNORED_SWITCHES) {
             return Err(format!("`{flag}` is no option of rocblas-bench"));
         }
@@ -153,8 +156,9 @@ pub fn entry(arguments: &[&str]) -> Result<String, String> {
     let function = call.words["function"].trim_start_matches("testing_");
     call.words.insert("function", function);
     match Routine::of(function) {
-        Routine { family: "", .. } => return Err("name a function, as in `-f gemm`".into()),
+        Routine { family: "", .. } => return Ok(None),
         Routine { family: "gemm", batching, .. } => call.repair_gemm(batching),
+        routine if routine.had_order_m() && !has_n => call.integers.extend([("N", call.integers["M"])]),
         _ => {}
     }
     let shared = call.words.remove("precision").unwrap_or_default();
@@ -166,5 +170,5 @@ pub fn entry(arguments: &[&str]) -> Result<String, String> {
     fields.extend(words.map(|(field, word)| format!("{field}: '{word}'")));
     fields.extend(call.integers.iter().map(|(field, integer)| format!("{field}: {integer}")));
     fields.extend(call.reals.iter().map(|(field, &real)| format!("{field}: {}", yaml_float(real))));
-    Ok(fields.join(", "))
+    Ok(Some(fields.join(", ")))
 }

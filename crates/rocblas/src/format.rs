@@ -57,9 +57,7 @@ impl Format {
         }
         let is_own = OWN_KEYS.into_iter().any(has)
             || (has("Tests") && lines().any(names_function))
-            || lines()
-                .filter_map(included_name)
-                .any(|name| name.ends_with("rocblas_common.yaml") || name.ends_with("_gtest.yaml"));
+            || lines().filter_map(included_name).any(|name| name.ends_with("rocblas_common.yaml"));
         if is_own {
             // With no `---` and no fields of its own, it goes on with the template's document.
             let stands_alone =

@@ -6,6 +6,7 @@ use std::path::Path;
 use kernelproof_input::{Place, Problem};
 
 use crate::bench;
+use crate::routine::{Routine, split_typed};
 
 /// Keys that some routines log in another spelling than suites have. rocBLAS's replay drops them.
 const RESPELT: [(&str, &str); 6] =
@@ -43,6 +44,8 @@ pub fn is_call(line: &str) -> bool {
 fn profile_entry(rest: &str) -> Result<(String, u64), String> {
     let (pairs, _) = rest.split_once('}').ok_or("this call is cut short; remove the line")?;
     let (mut fields, mut calls) = (Vec::new(), 1);
+    let (function, _) = split_typed(pairs.split(',').next().unwrap_or_default().trim_end_matches(['"', '\'', ' ']));
+    let has_order_m = Routine::of(&function).had_order_m();
     for pair in pairs.split(',').filter(|pair| !pair.trim().is_empty()) {
         let parts = pair.split_once(':').filter(|_| !pair.contains(|c: char| c.is_control() && c != '\t'));
         match parts.map(|(key, value)| (key.trim(), value.trim())) {
@@ -52,7 +55,7 @@ fn profile_entry(rest: &str) -> Result<(String, u64), String> {
             }
             Some((key, value)) => {
                 let key = RESPELT.iter().find(|keys| keys.0 == key).map_or(key, |keys| keys.1);
-                fields.push(format!("{key}: {value}"));
+                fields.push(format!("{}: {value}", if key == "M" && has_order_m { "N" } else { key }));
             }
         }
     }
@@ -71,7 +74,9 @@ pub fn entries(path: &Path, text: &str) -> Result<String, Problem> {
         }
         let entry = match call(line) {
             None => continue,
-            Some(Call::Bench(words)) => bench::entry(&words).map(|fields| (fields, 1)),
+            Some(Call::Bench(words)) => {
+                bench::entry(&words).and_then(|fields| Ok((fields.ok_or("`-f` names no function")?, 1)))
+            }
             Some(Call::Profile(rest)) => profile_entry(rest),
         };
         let place = || Place::File { name: path.to_string_lossy().into(), line: index + 1, column: 1 };

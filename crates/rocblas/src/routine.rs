@@ -69,6 +69,11 @@ impl<'a> Routine<'a> {
         INTERNALS.iter().any(|part| self.family.contains(part))
     }
 
+    /// Whether older releases called its order `m`, as their logs still do.
+    pub fn had_order_m(&self) -> bool {
+        matches!(self.family, "trmv" | "tbmv" | "tpmv" | "trsv")
+    }
+
     /// Whether rocBLAS's client has such a function. It drops a case of any other without a word.
     pub fn exists(&self) -> bool {
         crate::names::families().any(|family| family == self.family) || self.is_internal()

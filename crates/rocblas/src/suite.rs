@@ -85,11 +85,11 @@ impl Suite {
         Self::parse(&text, Context { symbols: Symbols::new(), origins }, &mut budget)
     }
 
-    /// The one call that these arguments of `rocblas-bench` name.
-    pub fn of_flags(flags: &[String]) -> Result<Self, Problem> {
+    /// The one call that these arguments of `rocblas-bench` name, if they name a function.
+    pub fn of_flags(flags: &[String]) -> Result<Option<Self>, Problem> {
         let refuse = |message| Place::CommandLine.problem(format!("after `--`: {message}"));
         let entry = bench::entry(&Vec::from_iter(flags.iter().map(String::as_str))).map_err(refuse)?;
-        Self::of_calls(Path::new("after `--`"), &format!("- {{ {entry} }}"))
+        entry.map(|entry| Self::of_calls(Path::new("after `--`"), &format!("- {{ {entry} }}"))).transpose()
     }
 
     fn of_calls(path: &Path, entries: &str) -> Result<Self, Problem> {

@@ -21,6 +21,8 @@ pub struct Planned {
     pub case: Case,
     pub contract: ContractPatch,
     pub mark: Option<Arc<Mark>>,
+    /// Those of the other rules that cover it, for a failure that the first does not expect.
+    pub later_marks: Vec<Arc<Mark>>,
     /// Why it must not run: its test targets other backends.
     pub skip: Option<Arc<str>>,
     /// Whether it runs every fill however large it is, as `nightly` cases do.
@@ -31,7 +33,22 @@ pub struct Planned {
 
 impl From<Case> for Planned {
     fn from(case: Case) -> Self {
-        Self { case, contract: ContractPatch::default(), mark: None, skip: None, all_fills: false, origins: Vec::new() }
+        Self {
+            case,
+            contract: ContractPatch::default(),
+            mark: None,
+            later_marks: Vec::new(),
+            skip: None,
+            all_fills: false,
+            origins: Vec::new(),
+        }
+    }
+}
+
+impl Planned {
+    fn marked(case: Case, rules: &[&Rule]) -> Self {
+        let mut marks = rules.iter().filter(|rule| rule.covers(&case)).map(|rule| rule.mark.clone());
+        Self { mark: marks.next(), later_marks: marks.collect(), ..case.into() }
     }
 }
 
@@ -113,10 +130,10 @@ impl Plan {
     pub fn cases<'a>(&'a self, backend: Option<&'a str>) -> Box<dyn Iterator<Item = Planned> + Send + 'a> {
         let applies = |rule: &&Rule| rule.tests == EVERY_TEST && backend.is_some_and(|name| rule.holds_on(name));
         let rules: Vec<&Rule> = self.rules.iter().filter(applies).collect();
-        let imported = self.imported.cases(&self.selection).map(move |(case, origins)| {
-            let mark = rules.iter().find(|rule| rule.covers(&case)).map(|rule| rule.mark.clone());
-            Planned { mark, origins: origins.into(), ..case.into() }
-        });
+        let imported = self
+            .imported
+            .cases(&self.selection)
+            .map(move |(case, origins)| Planned { origins: origins.into(), ..Planned::marked(case, &rules) });
         Box::new(self.own_cases(backend).chain(imported))
     }
 
@@ -141,9 +158,11 @@ impl Plan {
             let applies = |rule: &&Rule| rule.tests.contains(&index) && backend.is_some_and(|name| rule.holds_on(name));
             let rules: Vec<&Rule> = self.rules.iter().filter(applies).filter(|_| skip.is_none()).collect();
             let all_fills = settings.is_in(Tier::Nightly.name());
-            test.cases().filter(|case| self.selection.admits_case(test, case)).map(move |case| {
-                let mark = rules.iter().find(|rule| rule.covers(&case)).map(|rule| rule.mark.clone());
-                Planned { case, contract: settings.contract, mark, skip: skip.clone(), all_fills, origins: Vec::new() }
+            test.cases().filter(|case| self.selection.admits_case(test, case)).map(move |case| Planned {
+                contract: settings.contract,
+                skip: skip.clone(),
+                all_fills,
+                ..Planned::marked(case, &rules)
             })
         })
     }

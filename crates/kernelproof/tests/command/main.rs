@@ -8,6 +8,8 @@ mod libraries;
 mod marks;
 mod numerics;
 mod reports;
+mod rocblas;
+mod routines;
 mod seeded;
 mod support;
 mod tensor_ops;

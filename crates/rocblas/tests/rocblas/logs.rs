@@ -40,6 +40,7 @@ fn profiles_keep_their_counts_and_need_no_template() {
 - { rocblas_function: "rocblas_cdotu", N: 4, call_count: 1 }
 - { rocblas_function: "rocblas_scopy", N: 5, call_count: 1 }
 - { rocblas_function: "rocblas_gemm_ex", a_type: "bf16_r", b_type: "bf16_r", N: 6, flags: none, call_count: 2 }
+- { rocblas_function: "rocblas_strsv", M: 7, call_count: 1 }
 "#;
     let expected = [
         "7x f64_c f64_c trsm 5 6",
@@ -49,6 +50,7 @@ fn profiles_keep_their_counts_and_need_no_template() {
         "1x f32_c f32_c dot 128 4",
         "1x f32_r f32_r copy 128 5",
         "2x bf16_r bf16_r gemm_ex 128 6",
+        "1x f32_r f32_r trsv 128 7",
     ];
     assert_eq!(read(log, "function M N").unwrap(), expected);
 }

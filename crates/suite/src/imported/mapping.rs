@@ -80,7 +80,10 @@ impl Call<'_> {
     }
 
     fn lacks_invalid(&self, argument: &str) -> String {
-        format!("kernelproof makes no {} call in {} with an invalid `{argument}`", self.op.name(), self.types.dtype)
+        match argument {
+            "batch" => "the op `invalid` has no negative batch count".into(),
+            _ => format!("the op `invalid` has no such call in {}", self.types.dtype),
+        }
     }
 
     fn case(&self) -> Result<Case, String> {
@@ -107,7 +110,7 @@ impl Call<'_> {
                 ["ld", "inc", "trans"].iter().any(|start| name.starts_with(start)) && !self.is_on_vectors();
             return match is_refused {
                 true => self.invalid(name).ok_or_else(|| self.lacks_invalid(name)),
-                false => Err(format!("{}: {}", self.op.name(), error.message)),
+                false => Err(error.message),
             };
         }
     }

@@ -55,8 +55,13 @@ impl Imported {
             let chosen = imported.choose_set(name, &mut files, include, reader);
             reader.problems.check(chosen.map_err(|message| Place::CommandLine.problem(format!("--set: {message}"))));
         }
+        let flags = Suite::of_flags(&selectors.bench_flags).transpose();
+        // Beside a suite, `rocblas-bench` ignores them too.
+        if flags.is_none() && !selectors.bench_flags.is_empty() && files.is_empty() {
+            reader.problems.report(Place::CommandLine.problem("after `--`: name a function, as in `-f gemm`"));
+        }
         let loaded = files.into_iter().map(|(format, file)| Suite::load(file, format, include));
-        let flags = (!selectors.bench_flags.is_empty()).then(|| Suite::of_flags(&selectors.bench_flags));
+
         if let Some(Ok(suite)) = &flags {
             let _ = suite.walk(|record| warnings.extend(invalid_call_warning(&record)));
         }

@@ -44,22 +44,29 @@ pub fn of<'a>(record: &Record, routine: Routine<'a>) -> Result<Types<'a>, String
 
 fn of_gemm(record: &Record, variant: Variant) -> Result<Types<'static>, String> {
     let [a, b, c] = [Field::AType, Field::BType, Field::CType].map(|field| dtype(record, field));
-    let (a, b, out) = (a?, b?, c?);
+    let (stored, out) = ([a?, b?], c?);
     if record.integer(Field::OutOfPlace) != 0 && dtype(record, Field::DType)? != out {
         return Err("gemm has one type for C and its result".into());
     }
-    let compute = match variant {
-        Variant::Ex3 if record.member(Field::CompositeComputeType) != Some("f32") => {
-            return Err("gemm does not round its inputs to 8 bits".into());
-        }
-        Variant::Ex3 if out.is_fp8() && record.integer(Field::Flags) & STOCHASTIC_ROUNDING != 0 => {
-            return Err("gemm has no stochastic rounding".into());
-        }
-        Variant::Ex3 => DType::F32,
-        _ => dtype(record, Field::ComputeType)?,
+    if out.is_fp8() && record.integer(Field::Flags) & STOCHASTIC_ROUNDING != 0 {
+        return Err("gemm has no stochastic rounding".into());
+    }
+    let ([a, b], compute) = match variant {
+        Variant::Ex3 => (converted_factors(record).unwrap_or(stored), DType::F32),
+        _ => (stored, dtype(record, Field::ComputeType)?),
     };
-    if [a, b, out, compute] == [DType::F32; 4] && record.integer(Field::MathMode) == XF32_MATH {
+    if (a != b && !a.is_fp8()) || compute == DType::Bf16 {
+        return Err("rocBLAS has no gemm with these types, and runs no such case".into());
+    }
+    if [a, out, compute] == [DType::F32; 3] && record.integer(Field::MathMode) == XF32_MATH {
         return Ok(Types { op: "gemm", dtype: DType::Tf32, params: Vec::new() });
     }
     Ok(Types { op: "gemm", dtype: a, params: vec![("btype", b), ("out", out), ("compute", compute)] })
+}
+
+/// A composite type such as `f8_bf8_f32` converts A and B before the product. Our case starts after that step.
+fn converted_factors(record: &Record) -> Option<[DType; 2]> {
+    let mut parts =
+        record.member(Field::CompositeComputeType)?.split('_').map(|part| DType::from_name(&format!("{part}_r")));
+    Some([parts.next()??, parts.next()??])
 }

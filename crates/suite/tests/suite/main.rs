@@ -1,7 +1,9 @@
 //! Suites and selectors, through the public API.
 
 mod bad_input;
+mod categories;
 mod format;
+mod imported;
 mod marks;
 mod published;
 mod selectors;
