@@ -162,18 +162,17 @@ impl Suite {
                 );
             }
             let function = leaf.cells[Field::Function.slot()] as Symbol;
-            if !std::mem::replace(&mut has_function[function as usize], true) {
-                let (name, routine) = (symbols.text(function), Routine::of(symbols.text(function)));
-                if !routine.exists() {
-                    let forms = ["", "_batched", "_strided_batched"]
-                        .into_iter()
-                        .flat_map(|batch| [[batch, ""], [batch, "_ex"]]);
-                    let known = Vec::from_iter(
-                        forms.flat_map(|[batch, ex]| names::families().map(move |family| [family, batch, ex].concat())),
-                    );
-                    report("function", function, leaf.function, &mut known.iter().map(String::as_str));
-                }
+            if !std::mem::replace(&mut has_function[function as usize], true)
+                && !Routine::of(symbols.text(function)).exists()
+            {
+                let forms =
+                    ["", "_batched", "_strided_batched"].into_iter().flat_map(|batch| [[batch, ""], [batch, "_ex"]]);
+                let known = Vec::from_iter(
+                    forms.flat_map(|[batch, ex]| names::families().map(move |family| [family, batch, ex].concat())),
+                );
+                report("function", function, leaf.function, &mut known.iter().map(String::as_str));
             }
+
             let digest = digest(&leaf);
             if seen[leaf.cells[Field::Name.slot()] as usize].insert(digest, ()).is_none() {
                 visit(Record { cells: leaf.cells, schema, symbols, calls: self.calls.get(&digest).copied() });

@@ -44,7 +44,8 @@ fn netlib_passes() {
     let report = assert_passes_quick(&installed(NETLIB), &["--strict"]);
     let passed =
         HashSet::<_>::from_iter(report.cases().filter(|case| case["outcome"] == "pass").map(|case| text(case, "op")));
-    let is_routine = |op: &&dyn Op| Case::of(*op, op.dtypes()[0], []).is_ok_and(|case| BlasCall::of(&case).is_some());
+    let is_routine =
+        |op: &&'static dyn Op| Case::of(*op, op.dtypes()[0], []).is_ok_and(|case| BlasCall::of(&case).is_some());
     let lacking =
         Vec::from_iter(all_ops().into_iter().filter(is_routine).map(|op| op.name()).filter(|op| !passed.contains(op)));
     assert_eq!(lacking, ["axpby", "iamin", "syrkx", "herkx", "gemmt", "trtri", "geam", "dgmm"]);
