@@ -9,6 +9,7 @@ mod marks;
 mod numerics;
 mod onednn;
 mod reports;
+mod rocblas;
 mod routines;
 mod seeded;
 mod support;
