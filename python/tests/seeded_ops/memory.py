@@ -47,7 +47,7 @@ def load(x: Array, position: int, flags: tuple[str, ...]) -> Array:
         return restrided(start, x.shape, x.strides)
     if "offsets_wrap_at_32_bits" in flags:
         offsets = np.tensordot(np.array(x.strides) // x.itemsize, np.indices(x.shape), 1)
-        wrapped: Array = restrided(x, (offsets.max() + 1,), (x.itemsize,))[offsets % 2**32]
+        wrapped: Array = restrided(x, (int(offsets.max()) + 1,), (x.itemsize,))[offsets % 2**32]
         return wrapped
     return x
 
