@@ -199,3 +199,15 @@ known_bugs:
     when: kernel_size=1x1 and stride= and =channels_last
     outcomes: [crash, memory]
     reason: "conv_heap: on one thread with AVX2, a strided 1x1 gradient damages the heap"
+  - <<: *cpu
+    op: conv1d
+    dtype: bf16
+    when: kernel_size=8 and padding=4
+    outcomes: wrong
+    reason: "amx_conv_wide_padding: with AMX, 8 taps with a padding of 4 give wrong sums"
+  - <<: *gpu
+    op: conv2d
+    dtype: f16
+    when: kernel_size=1x1 and groups=
+    outcomes: memory
+    reason: "conv_over_read: cuDNN reads past the weight of a grouped 1x1 convolution"

@@ -298,13 +298,9 @@ def amx_conv_wide_padding():
 
 @fault
 def conv_over_read():
-    """Each operand in turn ends or starts an allocation of its own."""
+    """It shows under `PYTORCH_NO_CUDA_MEMORY_CACHING=1 compute-sanitizer`."""
     x, weight = (torch.ones(shape, dtype=torch.float16) for shape in ([5, 12, 6, 7], [12, 4, 1, 1]))
-    memory = x.new_empty(17 << 20)
-    for moved, at_end in itertools.product((x, weight), (True, False)):
-        copy = (memory[-moved.numel() :] if at_end else memory[: moved.numel()]).view_as(moved).copy_(moved)
-        given = F.conv2d(*(copy if one is moved else one for one in (x, weight)), groups=3).cpu()
-    return given, torch.full([4], 4)
+    return F.conv2d(x, weight, groups=3).cpu(), torch.full([4], 4)
 
 
 if __name__ == "__main__":
