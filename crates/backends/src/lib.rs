@@ -9,6 +9,7 @@ mod fault;
 pub mod memory;
 mod model;
 mod offer;
+mod onednn;
 pub mod platform;
 mod plugin;
 mod python;
@@ -17,6 +18,8 @@ mod rig;
 mod spec;
 
 pub use backend::{Backend, Call, Variant};
+#[doc(hidden)]
+pub use blas::xerbla::complain;
 pub use catalog::{EMBEDDED, Family, discover, families};
 pub use fault::Fault;
 pub use offer::Offer;

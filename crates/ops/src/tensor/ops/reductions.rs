@@ -2,7 +2,7 @@
 
 use kernelproof_numerics::{Array, Stream};
 
-use super::norms::{LEVEL, OFFSET, draw_level_row, draw_offset_row};
+use super::norms::{LEVEL, LEVEL_AGAIN, OFFSET, draw_level_row, draw_offset_row};
 use super::softmax;
 use crate::case::Case;
 use crate::contract::Contract;
@@ -79,7 +79,7 @@ pub fn draw_extremes(data: &mut Data, axes: &[usize], sign: f64) {
             SUNKEN => -format.max() / (2.0 + random.normal().abs()),
             SMALL => random.signed(3),
             CLOSE => 1.0 + format.ulp(1.0) * random.below(len.min(100)) as f64,
-            SPECIAL if number % 3 == 0 || random.coin() => f64::NEG_INFINITY,
+            SPECIAL if number.is_multiple_of(3) || random.coin() => f64::NEG_INFINITY,
             _ => random.normal(),
         });
         match (fill, number % 3) {
@@ -175,7 +175,7 @@ impl Definition for Reduction {
             Self::Product | Self::NonzeroProduct => vec![SMALL, NORMAL, SPARSE, ZEROS],
             Self::Max | Self::Min => EXTREME_FILLS.into(),
             Self::Norm => vec![SPARSE, NORMAL, AT_ENDS, SAME_SIGN],
-            Self::Variance => vec![SPARSE, NORMAL, OFFSET, LEVEL, SAME_SIGN, SPECIAL],
+            Self::Variance => vec![SPARSE, NORMAL, OFFSET, LEVEL, LEVEL_AGAIN, SAME_SIGN, SPECIAL],
             Self::LogSumExp => softmax::FILLS.into(),
         }
     }
@@ -230,7 +230,7 @@ fn draw_terms(fill: Fill, row: &mut [f64], number: usize, random: &mut Stream, p
     match fill {
         SPARSE => draw_sparse_row(row, number, random),
         OFFSET => draw_offset_row(row, number, random, precision),
-        LEVEL => draw_level_row(row, random, precision),
+        LEVEL | LEVEL_AGAIN => draw_level_row(row, random, precision),
         SMALL => row.fill_with(|| random.signed(if len > 1000 { 1 } else { 3 })),
         SAME_SIGN => row.fill_with(|| random.signed(most(60_000).min(300)).abs()),
         CANCELLING => {
@@ -262,7 +262,7 @@ fn draw_factors(fill: Fill, row: &mut [f64], number: usize, random: &mut Stream)
     } else if fill != NORMAL {
         [len - 1, random.below(len)].into_iter().for_each(|place| row[place] = random.signed(1) * 3.0);
     }
-    if fill == ZEROS && number % 2 == 0 {
+    if fill == ZEROS && number.is_multiple_of(2) {
         row[random.below(len)] = 0.0;
     }
 }

@@ -174,7 +174,7 @@ pub fn draw(draw: &mut Draw, rank: usize, [batch, channels]: [usize; 2], room: u
         let dilation = if dilates && is_dilated && !is_common { draw.up_to(3) } else { 1 };
         let padding = match (is_common, is_padded) {
             (true, _) => count / 2,
-            (_, true) => draw.random.below(if draw.round % 6 == 0 { count + 1 } else { count / 2 + 1 }),
+            (_, true) => draw.random.below(if draw.round.is_multiple_of(6) { count + 1 } else { count / 2 + 1 }),
             _ => 0,
         };
         strides.push(if is_common {
