@@ -19,6 +19,10 @@ _READY_MADE = "torch"
 def _find(target: str, device: str | None, parcel: str | None) -> list[tuple[str, Function]]:
     if parcel is None and target != _READY_MADE and not os.path.isfile(target):
         raise LookupError(f"there is no file {target}")
+    on_gpu = device not in (None, "cpu")
+    if parcel is None and target == _READY_MADE and on_gpu:
+        # Without a GPU this gives the reason once, and not for each kernel.
+        _core.device_count()
     try:
         if parcel is not None:
             from ._parcel import unpack
@@ -27,7 +31,7 @@ def _find(target: str, device: str | None, parcel: str | None) -> list[tuple[str
         if target == _READY_MADE:
             from ._torch import kernels
 
-            return kernels("cpu" if device in (None, "cpu") else "cuda")
+            return kernels("cuda" if on_gpu else "cpu")
         return list(kernels_in(target).items())
     except BaseException as error:
         raise ImportError(f"it cannot be loaded:\n{describe(error)[1]}") from error
