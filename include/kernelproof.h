@@ -51,6 +51,7 @@ typedef struct kp_param {
     const char *name;
     // Any value, as a case spells it. Choices and types have no other form.
     const char *text;
+    // A flag is 0 or 1. Signed numbers, such as axes, are in `shape`, and the first is here too.
     int64_t integer;
     double real;
     double imaginary;
@@ -75,7 +76,7 @@ typedef struct kp_call {
     const char *op;
     // Such as "matmul:f32:m=2,n=3,k=4".
     const char *case_text;
-    // Inputs and outputs, in the op's order.
+    // The inputs and outputs that the case has, in the op's order.
     const struct kp_tensor *const *tensors;
     size_t tensor_count;
     // Every parameter of the op, with those at their defaults.

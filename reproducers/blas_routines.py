@@ -5,6 +5,7 @@ python3 blas_routines.py LIBRARY FINDING
 
 import ctypes
 import mmap
+import os
 import sys
 from collections.abc import Callable
 from ctypes import c_double, c_float, c_void_p
@@ -50,6 +51,19 @@ def sdsdot_of_nothing(blas: Any) -> object:
     return blas.cblas_sdsdot(0, c_float(1), spare(), 1, spare(), 1), "must be 1"
 
 
+def conjugated_before_refusal(blas: Any) -> object:
+    """The library's handler ends the process, so a child makes the call."""
+    y = doubles(5, 7)
+    shared = mmap.mmap(-1, ctypes.sizeof(y))
+    shared.write(bytes(y))
+    y = type(y).from_buffer(shared)
+    if os.fork() == 0:
+        blas.cblas_zhemv(ROW, 0, 1, ONE, spare(), 1, spare(), 1, ONE, y, 1)
+        os._exit(0)
+    os.wait()
+    return list(y), "must be 5, 7"
+
+
 def changed(start: list[float], right: str, call: Callable[[Any, Any], object]) -> Callable[[Any], object]:
     def finding(blas: Any) -> object:
         operand = doubles(*start)
@@ -76,6 +90,7 @@ FINDINGS: dict[str, Callable[[Any], object]] = {
         "5, 0, after xerbla",
         lambda blas, y: blas.cblas_zhemv(ROW, UPPER, 1, ONE, spare(), 1, spare(), 0, ONE, y, 1),
     ),
+    "early-conjugate": conjugated_before_refusal,
     "scal-nan": changed([nan, 0], "nan, nan", lambda blas, x: blas.cblas_zscal(1, doubles(0, 1), x, 1)),
     "syrk-beta-zero": changed(
         [nan], "0", lambda blas, c: blas.cblas_dsyrk(COL, LOWER, N, 1, 0, c_double(1), spare(), 1, c_double(0), c, 1)

@@ -139,7 +139,7 @@ fn device_memories_find_what_host_memory_finds() {
         let recipe = fills.recipe(random.pick(&fills.list()), Stream::new("data", random.bits()));
         let scene = Scene { operands: &operands, recipe: &recipe, contract: &contract, digest: true };
         let placement = [Placement::End, Placement::Start, Placement::Offset(random.bits())][random.below(3)];
-        let (target, kind) = (random.below(3), random.below(4));
+        let (target, kind) = (random.below(operands.len()), random.below(4));
         let (operand, size) = (&operands[target], operands[target].dtype.bytes() as isize);
         let flip = match kind {
             0 if !operand.is_empty() => Some((operand.nth_offset(random.below(operand.len())) as isize + 1) * size - 1),

@@ -32,7 +32,8 @@ fn blis_reads_past_c_and_rejects_valid_groups() {
 
 fn assert_passes_quick(backend: &str, selection: &[&str]) -> Report {
     let report = run(backend, selection).exits(0);
-    assert_eq!(report.count("pass") + report.count("unsupported"), report.cases().count());
+    let settled = ["pass", "unsupported", "known-bug"].map(|outcome| report.count(outcome));
+    assert_eq!(settled.iter().sum::<usize>(), report.cases().count());
     for case in report.cases().filter(|case| ["f32", "f64", "c64", "c128"].contains(&text(case, "dtype"))) {
         assert!(case["outcome"] == "pass" || case["op"] != "gemm" || text(case, "id").contains("batch"), "{case}");
     }
@@ -40,8 +41,10 @@ fn assert_passes_quick(backend: &str, selection: &[&str]) -> Report {
 }
 
 #[test]
-fn netlib_passes() {
-    let report = assert_passes_quick(&installed(NETLIB), &["--strict"]);
+fn netlib_fails_only_on_known_bugs() {
+    let bugs = in_repository("known-bugs/netlib.yaml");
+    let report = assert_passes_quick(&installed(NETLIB), &["--strict", "--known-bugs", &bugs]);
+    assert!(report.count("known-bug") > 0);
     let passed =
         HashSet::<_>::from_iter(report.cases().filter(|case| case["outcome"] == "pass").map(|case| text(case, "op")));
     let is_routine =

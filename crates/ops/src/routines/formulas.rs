@@ -24,6 +24,11 @@ pub fn ignores_vector(case: &Case, form: Form) -> bool {
     matches!(form, Form::Scale | Form::AbsoluteSum | Form::Extreme { .. }) && case.signed("incx")[0] <= 0
 }
 
+/// A scalar that is not real multiplies each part by both of its own, even a zero one, so one NaN spoils both.
+fn spread_nan(alpha: Scalar, x: &Dense) -> Dense {
+    x.map(|entry| if alpha.im != 0.0 && entry.is_nan() { Scalar::new(f64::NAN, f64::NAN) } else { entry })
+}
+
 impl Formula<'_> {
     fn find(&self, name: &str) -> Option<&Dense> {
         self.operands.iter().find(|operand| operand.0 == name).map(|operand| &operand.1)
@@ -160,13 +165,15 @@ impl Formula<'_> {
             Form::Swap => vec![("x", self.get("y").clone()), ("y", x.clone())],
             Form::Scale if x.data.is_empty() => Vec::new(),
             Form::Scale if alpha == Scalar::ZERO => vec![("x", x.map(|entry| entry * 0.0))],
-            Form::Scale => vec![("x", self.combine(&[(alpha, x)]))],
+            Form::Scale => vec![("x", self.combine(&[(alpha, &spread_nan(alpha, x))]))],
             // Every term lands on the one element.
             Form::Axpy if self.case.signed("incy")[0] == 0 => {
                 let all = Dense::from_fn(x.rows, x.rows, |_, _| Scalar::ONE);
                 self.accumulate("y", &[(alpha, &all, x)])
             }
-            Form::Axpy => vec![("y", self.combine(&[(alpha, x), (self.scalar("beta"), self.get("y"))]))],
+            Form::Axpy => {
+                vec![("y", self.combine(&[(alpha, &spread_nan(alpha, x)), (self.scalar("beta"), self.get("y"))]))]
+            }
             Form::Dot { conjugates } => {
                 let start = Dense::column(vec![scalar(self.case, "alpha").unwrap_or_default()]);
                 let product = (Scalar::ONE, &x.op(if conjugates { "c" } else { "t" }), self.get("y"));

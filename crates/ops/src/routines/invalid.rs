@@ -134,11 +134,8 @@ impl Op for Invalid {
         let case = |named: [(_, &'static str); 3]| {
             Case::of(&Invalid, dtype, named.map(|(name, choice)| (name, choice.into()))).ok()
         };
-        // Netlib's CBLAS accepts a zero increment in some row-major routines, and it is the control for `quick`.
-        let tier_of = |named: &[(_, &str); 3]| {
-            if named[1].1.starts_with("inc") && named[2].1 == "row" { Tier::Standard } else { Tier::Quick }
-        };
-        triples.filter(|named| tier_of(named) == tier).filter_map(case).collect()
+        // Every pair fits in the first tier.
+        triples.filter(|_| tier == Tier::Quick).filter_map(case).collect()
     }
 }
 

@@ -117,21 +117,17 @@ impl RoutineFills {
             if let Some((_, result)) = results.iter().find(|result| result.0 == operand.name) {
                 storage.pack(result, &mut member.after, &mut member.bound);
                 if fill.name == SPECIAL.name && !matches!(form, Form::Copy | Form::Swap) {
-                    self.settle_specials(member);
+                    Self::settle_specials(member);
                 }
             }
         }
         members
     }
 
-    /// A NaN or an infinity must get through. It reaches the other part of a complex result only if
-    /// a kernel multiplies it by a zero, which it must only for a scalar that is not real.
-    fn settle_specials(&self, member: &mut Member) {
-        let is_real = scalar(&self.case, "alpha").is_none_or(|alpha| alpha.im == 0.0);
-        for (entry, bound) in member.after.iter_mut().zip(&mut member.bound).filter(|(entry, _)| !entry.is_finite()) {
-            if !is_real && matches!(self.form(), Form::Scale | Form::Axpy) {
-                *entry = UNREAD;
-            }
+    /// A NaN or an infinity must get through. The other part of a complex result is left free, as
+    /// a kernel may multiply it by the zero part of a real scalar.
+    fn settle_specials(member: &mut Member) {
+        for (entry, bound) in member.after.iter().zip(&mut member.bound).filter(|(entry, _)| !entry.is_finite()) {
             *bound = [entry.re, entry.im].map(|part| if part.is_finite() { f64::INFINITY } else { 0.0 });
         }
     }

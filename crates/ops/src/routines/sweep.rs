@@ -46,11 +46,6 @@ impl Sweep {
         ["m", "n", "k"].into_iter().filter(|name| self.has(name)).collect()
     }
 
-    /// Netlib's CBLAS has faults of its own at the extremes in row-major, and it is the control for `quick`.
-    fn layout_for_extremes(&self) -> Option<Named> {
-        (self.tier == Tier::Quick && self.has("layout")).then(|| ("layout", "col".into()))
-    }
-
     fn is_real(&self, name: &str) -> bool {
         self.routine
             .tokens
@@ -172,7 +167,7 @@ impl Sweep {
         for name in self.size_names() {
             for turn in 0..if name == "k" { 16 } else { 4 } {
                 let mut fixed = vec![(name, 0.into())];
-                fixed.extend(self.layout_for_extremes().filter(|_| name == "m"));
+
                 fixed.extend(self.has("uplo").then(|| ("uplo", ["u", "l"][turn % 2].into())));
                 fixed.extend(self.has("beta").then(|| ("beta", [0.0, -2.0, 0.0, 1.0][turn / 2 % 4].into())));
                 self.add([2, 9][turn / 8], &fixed);
@@ -210,8 +205,7 @@ impl Sweep {
             ["incx", "incy"].into_iter().flat_map(|name| [far, -far].map(|increment| (name, Value::signed(increment))));
         for stride in increments.chain(["lda", "ldb", "ldc"].map(|name| (name, Value::from((1 << 30) + 16)))) {
             if self.has(stride.0) && self.routine.row.form != Form::Inverse {
-                let layout = self.layout_for_extremes().filter(|_| stride.0.starts_with("inc"));
-                self.add(4, &Vec::from_iter(sizes.iter().cloned().chain(layout).chain([stride])));
+                self.add(4, &Vec::from_iter(sizes.iter().cloned().chain([stride])));
             }
         }
     }

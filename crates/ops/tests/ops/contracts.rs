@@ -36,7 +36,7 @@ fn bad_declarations_are_refused() {
         ("accumulator_bits", "54", "from 8 to 53"),
         ("alignment", "24", "a power of two"),
         ("truncates", "maybe", "true or false"),
-        ("algorithm", "4m", "direct or 3m"),
+        ("algorithm", "4m", "direct, 3m, winograd or fft"),
         ("acumulator_bits", "24", "`accumulator_bits`"),
     ] {
         let error = ContractPatch::default().set(key, value).unwrap_err();

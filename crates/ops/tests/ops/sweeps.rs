@@ -7,7 +7,8 @@ use crate::{case, contract};
 
 fn is_conclusive(case: &Case, declared: &str) -> bool {
     let fills = case.op().fills(case, &case.operands(), &contract(case, declared));
-    let mut decisive = fills.list().into_iter().filter(|fill| matches!(fill.aim, Aim::Structure | Aim::Precision));
+    let mut decisive =
+        fills.list().into_iter().filter(|fill| matches!(fill.aim, Aim::Structure | Aim::Precision | Aim::Contested(_)));
     decisive.any(|fill| fills.recipe(fill, Stream::new(&case.to_string(), 0)).conclusive)
 }
 
