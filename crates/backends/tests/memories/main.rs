@@ -114,12 +114,11 @@ fn findings(
     findings
 }
 
-fn comparable(findings: &Findings) -> String {
+fn comparable(findings: &Findings, first_output: Option<usize>) -> String {
+    // A device reports where the wrong elements lie only for the first output.
+    let extent = (findings.examples.first().map(|example| example.operand) == first_output).then_some(&findings.extent);
     let samples: Vec<u64> = findings.samples.iter().map(|sample| sample.to_bits()).collect();
-    format!(
-        "{:?}",
-        (findings.violation, findings.wrong, &findings.examples, &findings.extent, findings.digest, samples)
-    )
+    format!("{:?}", (findings.violation, findings.wrong, &findings.examples, extent, findings.digest, samples))
 }
 
 #[test]
@@ -150,9 +149,14 @@ fn device_memories_find_what_host_memory_finds() {
         };
         let flips = Vec::from_iter(flip.map(|byte| (target, byte)));
         let wanted = findings(&mut host, &case, &scene, placement, &flips);
+        let first_output = recipe.after.iter().position(Option::is_some);
         for memory in [&mut copied as &mut dyn Memory, &mut resident] {
             let found = findings(memory, &case, &scene, placement, &flips);
-            assert_eq!(comparable(&found), comparable(&wanted), "{case} {placement:?} {flips:?}");
+            assert_eq!(
+                comparable(&found, first_output),
+                comparable(&wanted, first_output),
+                "{case} {placement:?} {flips:?}"
+            );
         }
         assert!(flip.is_some() || (wanted.violation.is_none() && wanted.wrong == 0), "{case}");
         assert!(flip.is_none() || operand.is_output() || wanted.violation.is_some(), "{case} {flips:?}");
