@@ -49,7 +49,7 @@ def theirs(op: Callable[..., torch.Tensor], shapes: list[tuple[int, ...]]) -> fl
     return filled - start + time.perf_counter() - resumed
 
 
-def ours(case: str) -> tuple[float, float]:
+def ours(case: str, backend: str = BACKEND) -> tuple[float, float]:
     """Seconds for each checked call, with the repeats charged to them, and the peak memory in MiB."""
     # The first case takes the worker's start-up.
     run = [
@@ -57,10 +57,10 @@ def ours(case: str) -> tuple[float, float]:
         "-m",
         "kernelproof",
         "run",
-        "softmax:f32:shape=1x1",
+        "attention:f32:batch=1,heads=1,q_len=1",
         case,
         "-b",
-        BACKEND,
+        backend,
         "-j1",
         "--json",
         "-",
@@ -83,10 +83,12 @@ def main() -> None:
         own = statistics.median(ours(case)[0] for _ in range(ROUNDS))
         print(f"{peer:7.3f} {own:7.3f} {own / peer:5.2f}  {case}", flush=True)
     print("peak MiB of a worker, with PyTorch in it, on causal attention with one head of 64 features")
+    # PyTorch's math back end would itself hold every score.
     for length in (2048, 4096, 8192, 16384):
         case = f"attention:f32:batch=1,heads=1,q_len={length},is_causal=true"
         print(
-            f"{ours(case)[1]:7.0f}  length {length}; its scores in f64 would take {length**2 / 2**17:.0f}", flush=True
+            f"{ours(case, 'python:torch,kernel=sdpa_flash')[1]:7.0f}  length {length}; its scores in f64 would take {length**2 / 2**17:.0f}",
+            flush=True,
         )
 
 
